@@ -1,0 +1,35 @@
+description: HubSpot CRM records of one type, such as contacts, companies or deals
+needs:
+  config:
+    base_url: The API's root
+    object: The type of record
+    modified: Its property for the time of the last change; hs_lastmodifieddate for every type but contacts
+    properties: A list of the properties to read; if empty, HubSpot's few defaults
+  secrets:
+    token: The access token of a private app that may read that type
+config:
+  base_url: https://api.hubapi.com
+  object: contacts
+  modified: lastmodifieddate
+  properties: []
+request:
+  method: POST
+  url: "{{ config.base_url }}/crm/v3/objects/{{ config.object }}/search"
+  body:
+    filterGroups:
+      - filters: [{propertyName: "{{ config.modified }}", operator: GTE, value: "{{ cursor }}"}]
+    sorts: [{propertyName: "{{ config.modified }}", direction: ASCENDING}]
+    properties: "{{ config.properties }}"
+    limit: 200
+    after: "{{ page }}"
+auth: {type: bearer, token: "{{ secrets.token }}"}
+items: body.results
+primary_key: id
+cursor: {type: timestamp, field: updatedAt, format: epoch_millis, order: ascending, lookback: 5m, initial: "0"}
+pagination: {type: token, next: body.paging.next.after}
+responses:
+  # A page that reaches past a query's 10,000th result is refused.
+  - {when: "to_number(body.paging.next.after) > `9800`", then: truncated}
+rate_limit: {requests: 4, per: 1s}
+sweeps:
+  - every: 1d

@@ -1,0 +1,111 @@
+"""A real Gitea on loopback, and the few calls of its API that tests change it with."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import requests
+
+OWNER = "ada"
+SETTINGS = """
+WORK_PATH = {home}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+PATH = {home}/gitea.db
+SQLITE_JOURNAL_MODE = WAL
+[security]
+INSTALL_LOCK = true
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[actions]
+ENABLED = false
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = Error
+"""
+
+
+class Gitea:
+    def __init__(self, url, token):
+        self.url = url
+        self.token = token
+
+    def call(self, method, path, **fields):
+        headers = {"Authorization": f"token {self.token}"}
+        reply = requests.request(method, f"{self.url}/api/v1{path}", json=fields or None, headers=headers, timeout=60)
+        reply.raise_for_status()
+        return reply.json() if reply.content else None
+
+    def new_repo(self):
+        return Repo(self, self.call("POST", "/user/repos", name=uuid.uuid4().hex[:12], auto_init=True)["name"])
+
+
+class Repo:
+    """A repository, with the `config` and `secrets` that point the gitea connector at it."""
+
+    def __init__(self, gitea, name):
+        self.gitea = gitea
+        self.path = f"/repos/{OWNER}/{name}"
+        self.config = {"base_url": gitea.url, "owner": OWNER, "repo": name}
+        self.secrets = {"token": gitea.token}
+
+    def create(self, title):
+        return self.gitea.call("POST", f"{self.path}/issues", title=title)
+
+    def edit(self, number, **fields):
+        return self.gitea.call("PATCH", f"{self.path}/issues/{number}", **fields)
+
+    def delete(self, number):
+        self.gitea.call("DELETE", f"{self.path}/issues/{number}")
+
+
+@contextmanager
+def running_gitea(binary):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as home:
+        settings = Path(home, "app.ini")
+        settings.write_text(SETTINGS.format(home=home, port=port))
+        command = [shutil.copy(binary, home), "--config", settings]
+        options = {"cwd": home, "env": {"HOME": home, "PATH": os.environ["PATH"]}, "text": True}
+        if os.geteuid() == 0:  # Gitea refuses root; `nobody` may not reach the binary where it is, hence the copy
+            options["user"] = "nobody"
+            shutil.chown(home, "nobody")
+            shutil.chown(settings, "nobody")
+
+        def administer(arguments):
+            return subprocess.check_output([*command, *arguments.split()], **options).strip()
+
+        administer("migrate")
+        administer(f"admin user create --admin --username {OWNER} --email {OWNER}@example.com --random-password")
+        token = administer(f"admin user generate-access-token --username {OWNER} --scopes all --raw")
+        with subprocess.Popen([*command, "web"], **options) as server:
+            try:
+                _wait_until_listening(server, port)
+                yield Gitea(f"http://127.0.0.1:{port}", token)
+            finally:
+                server.kill()
+
+
+def _wait_until_listening(server, port):
+    deadline = time.monotonic() + 120
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as client:
+            if client.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.2)
+    raise RuntimeError("Gitea did not start")
