@@ -1,0 +1,1 @@
+"""Immutable values: what users write, what is stored, and what travels in messages."""

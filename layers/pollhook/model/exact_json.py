@@ -1,0 +1,76 @@
+"""JSON whose numbers never pass through a float, and whose equal values have equal bytes."""
+
+import json
+from decimal import Decimal, InvalidOperation
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+Json = Any
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
+
+
+def loads(text: bytes | str) -> Json:
+    """Raises ValueError. NaN and Infinity, which JSON lacks, are read as null."""
+    try:
+        return json.loads(text, parse_float=Decimal, parse_constant=lambda _: None)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except InvalidOperation:
+        raise ValueError("a number is out of range") from None
+
+
+def dumps(value: Json) -> bytes:
+    try:
+        return _ENCODER.encode(value)
+    except UnicodeEncodeError:
+        return _dumps_escaped(value)
+
+
+def _dumps_escaped(value: Json) -> bytes:
+    """For text with half a surrogate pair, which JSON can only spell as an escape."""
+    match value:
+        case str():
+            return json.dumps(value).encode()
+        case list():
+            return b"[%b]" % b",".join(map(dumps, value))
+        case _:
+            return b"{%b}" % b",".join(dumps(name) + b":" + dumps(value[name]) for name in sorted(value))
+
+
+def as_text(value: Json) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps(value).decode()
+
+
+def digest(data: bytes, size: int = 12) -> str:
+    return blake2b(data, digest_size=size).hexdigest()
+
+
+def digest_of(*values: Json, size: int = 12) -> str:
+    return digest(dumps(list(values)), size)
+
+
+def same(left: Json, right: Json) -> bool:
+    """Equality as JSON means it: 1.10 is 1.1, but true is not 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(value, right[name]) for name, value in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def nested_deeper(value: Json, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return False
+    return any(isinstance(child, dict | list) for child in level)

@@ -1,0 +1,85 @@
+"""Instants in every common spelling, read as exact epoch seconds."""
+
+import math
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+from decimal import Context, Decimal
+from email.utils import parsedate_to_datetime
+from typing import Self
+
+from pollhook.model.exact_json import Json
+from pollhook.model.settings import Spelled
+
+EXACT = Context(prec=200)
+"""For arithmetic on stamps and cursor numbers, which the default 28 digits could round."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECOND = timedelta(seconds=1)
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+_FRACTION = re.compile(r"(?<=[0-9]{2})[.,]([0-9]+)")
+_YEAR_5138 = 10**11
+
+
+def read_number(value: Json) -> Decimal:
+    """A JSON number, or one written as text. Raises ValueError."""
+    if type(value) in (int, Decimal) or (isinstance(value, str) and _NUMBER.fullmatch(value.strip())):
+        number = Decimal(value)
+        if abs(number.adjusted()) < 80 and len(number.as_tuple().digits) < 80:
+            return number
+    raise ValueError("not a number")
+
+
+def read_instant(value: Json, zone: tzinfo = UTC) -> Decimal:
+    """ISO 8601, RFC 2822, or an epoch number. `zone` is for text that names none. Raises ValueError."""
+    if not isinstance(value, str) or _NUMBER.fullmatch(value := value.strip()):
+        return _from_epoch(read_number(value))
+    fraction = _FRACTION.search(value)
+    whole = value[: fraction.start()] + value[fraction.end() :] if fraction else value
+    try:
+        moment = datetime.fromisoformat(whole.upper().replace(" UTC", "Z"))
+    except ValueError:
+        moment = _from_rfc_2822(whole)
+    seconds = epoch_seconds(moment, zone)
+    return EXACT.add(seconds, Decimal("0." + fraction[1][:18])) if fraction else seconds
+
+
+def _from_epoch(number: Decimal) -> Decimal:
+    """The size tells seconds from milli-, micro- and nanoseconds."""
+    for places in (0, 3, 6, 9):
+        if -(10**10) < (seconds := number.scaleb(-places, EXACT)) < _YEAR_5138:
+            return seconds
+    raise ValueError("not an instant")
+
+
+def _from_rfc_2822(text: str) -> datetime:
+    try:
+        moment = parsedate_to_datetime(re.sub(r"([-+][0-9]{2}):([0-9]{2})$", r"\1\2", text))
+    except (ValueError, OverflowError):
+        raise ValueError("not an instant") from None
+    return moment.replace(tzinfo=UTC) if text.endswith("-0000") else moment
+
+
+def epoch_seconds(moment: datetime, zone: tzinfo) -> Decimal:
+    return Decimal(((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - _EPOCH) // _SECOND)
+
+
+def as_datetime(seconds: Decimal | float) -> datetime:
+    """Rounded down to the second, and kept within the years that every time zone can show."""
+    return _EPOCH + min(max(math.floor(seconds), -30_610_137_600), 253_402_000_000) * _SECOND
+
+
+def as_iso(seconds: Decimal | float) -> str:
+    return as_datetime(seconds).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Instant(float, Spelled):
+    """A moment in a user's document, as epoch seconds."""
+
+    schema = {"type": ["string", "number"], "examples": ["2027-01-05T09:30:00Z"]}
+
+    @classmethod
+    def parse(cls, written: Json) -> Self:
+        try:
+            return cls(read_instant(written))
+        except ValueError:
+            raise ValueError("expected an instant, such as 2027-01-05T09:30:00Z") from None
