@@ -1,0 +1,44 @@
+"""A file's settings, which remember their lines so that any complaint can point at one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pollhook.model.settings import Section
+from pollhook.model.validation import Invalid, parse
+from pollhook_cli.failure import BadInput
+from pollhook_cli.files.mistakes import Mistake
+from pollhook_cli.files.tree import Place, read_tree
+
+Model = TypeVar("Model", bound=Section)
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    settings: dict[str, Any]
+    lines: dict[Place, int]
+
+    def parsed(self, model: type[Model]) -> Model:
+        try:
+            return parse(self.settings, model)
+        except Invalid as invalid:
+            raise BadInput(f"{self._locate(invalid.path)}: {invalid}") from None
+
+    def _locate(self, place: Place) -> str:
+        """A key that is missing has no line, so the nearest one around it serves."""
+        while place not in self.lines:
+            place = place[:-1]
+        return f"{self.path}:{self.lines[place]}"
+
+
+def read_document(path: Path) -> Document:
+    try:
+        settings, lines = read_tree(path.read_bytes(), json=path.suffix.lower() == ".json")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except Mistake as mistake:
+        raise BadInput(f"{path}:{mistake.line}: {mistake}") from None
+    if not isinstance(settings, dict):
+        raise BadInput(f"{path}:{lines[()]}: expected settings, each written `key: value`")
+    return Document(path, settings, lines)

@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+import os
+from typing import Annotated, Any
+
+import typer
+
+from pollhook_cli.failure import BadInput
+from pollhook_cli.files.scalars import plain_value
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+ConnectorName = Annotated[str, typer.Argument(metavar="CONNECTOR", help="A name in the catalogue, or a file.")]
+ConfigPairs = Annotated[list[str] | None, typer.Option("--config", metavar="K=V", help="A config value. Repeatable.")]
+SecretPairs = Annotated[
+    list[str] | None,
+    typer.Option("--secret", metavar="K=ENV_NAME", help="A secret, read from that environment variable. Repeatable."),
+]
+
+
+def config_from(pairs: list[str] | None) -> dict[str, Any]:
+    """Values are read as they would be in a file: `100` is a number, `010` is text."""
+    return {key: plain_value(text, json=False) for key, text in _split(pairs, "--config K=V").items()}
+
+
+def secrets_from_environment(pairs: list[str] | None) -> dict[str, str]:
+    secrets = {}
+    for key, variable in _split(pairs, "--secret K=ENV_NAME").items():
+        # The message leaves the variable's name out: it may be the secret itself, typed by mistake.
+        if not os.environ.get(variable):
+            raise BadInput(f"--secret {key}=... must name an environment variable that is set")
+        secrets[key] = os.environ[variable]
+    return secrets
+
+
+def _split(pairs: list[str] | None, usage: str) -> dict[str, str]:
+    values = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not key or not equals:
+            raise BadInput(f"write {usage}")
+        if key in values:
+            raise BadInput(f"{usage.split()[0]} {key} is given twice")
+        values[key] = value
+    return values
