@@ -13,6 +13,21 @@ from pollhook_cli.printable import printable
 # Help section -> command -> the module of `commands` that defines it.
 SECTIONS = {
     "Run on this machine": {"demo": "demo", "watch": "watch", "dev": "dev"},
+    "Write a connector": {"schema": "schema"},
+    "Operate a stack": {
+        "apply": "apply",
+        "status": "status",
+        "console": "console",
+        "poll": "actions",
+        "sweep": "actions",
+        "pause": "actions",
+        "resume": "actions",
+        "rewind": "actions",
+        "records": "records",
+        "dead-letters": "dead_letters",
+        "connectors": "connectors",
+        "delete": "delete",
+    },
 }
 _PLACES = {name: (section, module) for section, modules in SECTIONS.items() for name, module in modules.items()}
 

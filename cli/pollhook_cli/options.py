@@ -23,13 +23,15 @@ def config_from(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def secrets_from_environment(pairs: list[str] | None) -> dict[str, str]:
-    secrets = {}
-    for key, variable in _split(pairs, "--secret K=ENV_NAME").items():
-        # The message leaves the variable's name out: it may be the secret itself, typed by mistake.
-        if not os.environ.get(variable):
-            raise BadInput(f"--secret {key}=... must name an environment variable that is set")
-        secrets[key] = os.environ[variable]
-    return secrets
+    variables = _split(pairs, "--secret K=ENV_NAME")
+    return {key: from_environment(variable, f"--secret {key}=...") for key, variable in variables.items()}
+
+
+def from_environment(variable: str, option: str) -> str:
+    if not os.environ.get(variable):
+        # The variable's name is left out: it may be the secret itself, typed by mistake.
+        raise BadInput(f"{option} must name an environment variable that is set")
+    return os.environ[variable]
 
 
 def _split(pairs: list[str] | None, usage: str) -> dict[str, str]:

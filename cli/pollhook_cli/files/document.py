@@ -1,6 +1,6 @@
 """A file's settings, which remember their lines so that any complaint can point at one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,17 +19,29 @@ class Document:
     settings: dict[str, Any]
     lines: dict[Place, int]
 
+    @property
+    def is_subscription(self) -> bool:
+        return not self.settings.keys().isdisjoint({"connector", "schedule", "destination"})
+
+    def overlaid(self, sections: dict[str, dict[str, Any]]) -> "Document":
+        """With values from the command line laid over the file's own."""
+        settings = dict(self.settings)
+        for name, values in sections.items():
+            if values and isinstance(written := settings.get(name, {}), dict):
+                settings[name] = written | values
+        return replace(self, settings=settings)
+
     def parsed(self, model: type[Model]) -> Model:
         try:
             return parse(self.settings, model)
         except Invalid as invalid:
-            raise BadInput(f"{self._locate(invalid.path)}: {invalid}") from None
+            raise BadInput(f"{self.locate(invalid.path)}: {invalid}") from None
 
-    def _locate(self, place: Place) -> str:
+    def locate(self, place: Place) -> str:
         """A key that is missing has no line, so the nearest one around it serves."""
         while place not in self.lines:
             place = place[:-1]
-        return f"{self.path}:{self.lines[place]}"
+        return f"{self.path}:{self.lines[place]}" if place else str(self.path)
 
 
 def read_document(path: Path) -> Document:

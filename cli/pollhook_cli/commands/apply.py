@@ -1,0 +1,106 @@
+"""Sends connector and subscription files to a stack."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json
+from pollhook.model.subscription import Subscription
+from pollhook_cli.failure import BadInput, Failure
+from pollhook_cli.files import Document, read_document
+from pollhook_cli.options import (
+    AsJson,
+    ConfigPairs,
+    SecretPairs,
+    config_from,
+    from_environment,
+    secrets_from_environment,
+)
+from pollhook_cli.output import report
+from pollhook_cli.remote.client import Client, Route
+from pollhook_cli.remote.progress import Wait, wait_until_caught_up
+from pollhook_cli.remote.target import StackName, StackUrl, checked_name, connect, subscription_route
+
+
+@dataclass(frozen=True)
+class _Upload:
+    kind: str
+    name: str
+    route: Route
+    document: Document
+
+
+def apply(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Connectors and subscriptions, YAML or JSON.")],
+    tenant: Annotated[str | None, typer.Option(help="Whose subscriptions these are.")] = None,
+    name: Annotated[str | None, typer.Option(help="For a single file. Default: the file's name.")] = None,
+    config: ConfigPairs = None,
+    secret: SecretPairs = None,
+    webhook_secret: Annotated[
+        str | None, typer.Option(metavar="ENV_NAME", help="The environment variable with the signing secret.")
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Allow an edit that drops the cursor.")] = False,
+    wait: Wait = False,
+    stack: StackName = None,
+    url: StackUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create or update connectors and subscriptions from files.
+
+    Every file is checked before anything is sent, and connectors go first.
+    --config and --secret go to the subscriptions, or to the connectors if there are none.
+
+    Examples:
+      pollhook apply tasks.yaml --stack pollhook
+      pollhook apply open-tasks.yaml --tenant acme --secret token=ACME_TOKEN --wait
+    """
+    if name and len(files) > 1:
+        raise BadInput("--name goes with a single file")
+    documents = [read_document(path) for path in files]
+    subscriptions = [document for document in documents if document.is_subscription]
+    if subscriptions and not tenant:
+        raise BadInput(f"{subscriptions[0].path} is a subscription: say whose, with --tenant")
+    additions = {"config": config_from(config), "secrets": secrets_from_environment(secret)}
+    if webhook_secret:
+        additions["destination"] = {"secret": from_environment(webhook_secret, "--webhook-secret")}
+    uploads: dict[Route, _Upload] = {}
+    for document in sorted(documents, key=lambda document: document.is_subscription):
+        completed = document.overlaid(additions) if document in (subscriptions or documents) else document
+        upload = _checked(completed, tenant, name or document.path.stem)
+        if first := uploads.get(upload.route):
+            raise BadInput(f"{first.document.path} and {document.path} are both the {upload.kind} {upload.name}")
+        uploads[upload.route] = upload
+
+    client = connect(stack, url)
+    for upload in uploads.values():
+        applied = _put(client, upload, reset=reset)
+        report(applied, f"Applied the {upload.kind} {upload.name}", as_json=as_json)
+        if wait and upload.document.is_subscription:
+            _catch_up(client, upload, applied["status"])
+
+
+def _checked(document: Document, tenant: str | None, name: str) -> _Upload:
+    if document.is_subscription:
+        document.parsed(Subscription)
+        return _Upload("subscription", f"{tenant}/{name}", subscription_route(f"{tenant}/{name}"), document)
+    document.parsed(Connector)
+    return _Upload("connector", name, ("connectors", checked_name(name)), document)
+
+
+def _put(client: Client, upload: _Upload, *, reset: bool) -> Json:
+    try:
+        return client.call("PUT", upload.route, upload.document.settings, reset=reset)
+    except Failure as failure:
+        cause = str(failure).replace("?reset=true", "--reset")
+        place = tuple(int(part) if part.isdecimal() else part for part in cause.partition(": ")[0].split("."))
+        raise Failure(f"{upload.document.locate(place)}: {cause}", failure.code) from None
+
+
+def _catch_up(client: Client, upload: _Upload, status: Json) -> None:
+    """A new subscription polls by itself. An edited one is asked to, so that an old run cannot end the wait."""
+    if status["runs"]:
+        client.call("POST", (*upload.route, "poll"))
+    wait_until_caught_up(client, upload.name, after_run=status["runs"])

@@ -1,0 +1,37 @@
+"""Serves the operator's page."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from pollhook_cli.console.server import ConsoleServer
+from pollhook_cli.failure import Failure
+from pollhook_cli.options import AsJson
+from pollhook_cli.output import report
+from pollhook_cli.remote.target import StackName, StackUrl, connect
+
+
+def console(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free one.", show_default=False)] = 0,
+    stack: StackName = None,
+    url: StackUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Serve the operator's page on this machine, until Ctrl-C.
+
+    The printed link holds a key, without which the page shows nothing.
+
+    Examples:
+      pollhook console --stack pollhook
+      pollhook console --url http://127.0.0.1:8000
+    """
+    client = connect(stack, url)
+    client.call("GET", ("connectors",))  # a wrong stack or missing credentials should show here, not in the browser
+    try:
+        server = ConsoleServer(client, port)
+    except OSError as error:
+        raise Failure(f"cannot listen on port {port}: {error.strerror}") from None
+    with server, suppress(KeyboardInterrupt):
+        report({"url": server.link}, f"The console for {client.label} is at {server.link}", as_json=as_json)
+        server.serve_forever()

@@ -1,0 +1,62 @@
+"""Deletes a subscription, a connector or a tenant, after asking."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pollhook_cli.failure import BadInput
+from pollhook_cli.options import AsJson
+from pollhook_cli.output import report
+from pollhook_cli.remote.client import Client, Route
+from pollhook_cli.remote.target import Address, StackName, StackUrl, checked_name, connect, subscription_route
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask. Needed when there is no terminal.")]
+
+delete = typer.Typer(no_args_is_help=True, help="Delete a subscription, a connector or a tenant.")
+
+
+@delete.command()
+def subscription(
+    address: Address, yes: Yes = False, stack: StackName = None, url: StackUrl = None, as_json: AsJson = False
+) -> None:
+    """Delete a subscription with its records, secrets and dead letters.
+
+    Example:
+      pollhook delete subscription acme/tasks --yes
+    """
+    _delete(connect(stack, url), subscription_route(address), "subscription", address, yes=yes, as_json=as_json)
+
+
+@delete.command()
+def connector(
+    name: Name, yes: Yes = False, stack: StackName = None, url: StackUrl = None, as_json: AsJson = False
+) -> None:
+    """Delete a connector that no subscription uses.
+
+    Example:
+      pollhook delete connector tasks
+    """
+    _delete(connect(stack, url), ("connectors", checked_name(name)), "connector", name, yes=yes, as_json=as_json)
+
+
+@delete.command()
+def tenant(
+    name: Name, yes: Yes = False, stack: StackName = None, url: StackUrl = None, as_json: AsJson = False
+) -> None:
+    """Delete all of a tenant's subscriptions and data.
+
+    Example:
+      pollhook delete tenant acme
+    """
+    _delete(connect(stack, url), ("tenants", checked_name(name)), "tenant", name, yes=yes, as_json=as_json)
+
+
+def _delete(client: Client, route: Route, kind: str, name: str, *, yes: bool, as_json: bool) -> None:
+    if not yes:
+        if not sys.stdin.isatty():
+            raise BadInput(f"deleting the {kind} {name} cannot be undone; confirm with --yes")
+        typer.confirm(f"Delete the {kind} {name} from {client.label}? This cannot be undone", abort=True, err=True)
+    client.call("DELETE", route)
+    report({"deleted": name}, f"Deleted the {kind} {name}", as_json=as_json)

@@ -1,0 +1,25 @@
+"""Prints the JSON Schemas that editors use."""
+
+from enum import StrEnum, auto
+from typing import Annotated
+
+import typer
+
+from pollhook.model.connector import Connector
+from pollhook.model.schema import json_schema
+from pollhook.model.subscription import Subscription
+from pollhook_cli.output import print_indented
+
+
+class Kind(StrEnum):
+    connector = auto()
+    subscription = auto()
+
+
+def schema(kind: Annotated[Kind, typer.Argument(help="Which kind of file.")]) -> None:
+    """Print a JSON Schema, with which an editor completes and checks your files.
+
+    Example:
+      pollhook schema connector > connector.schema.json
+    """
+    print_indented(json_schema(Connector if kind is Kind.connector else Subscription))

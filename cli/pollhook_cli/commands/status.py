@@ -1,0 +1,122 @@
+"""Shows the fleet, a tenant or one subscription."""
+
+from collections import Counter
+from enum import StrEnum, auto
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from pollhook.model.exact_json import Json
+from pollhook_cli.failure import BadInput, ExitCode
+from pollhook_cli.options import AsJson
+from pollhook_cli.output import cell, counted, note, print_fields, print_json, print_table, span
+from pollhook_cli.remote.health import last_run, troubles, worst_first
+from pollhook_cli.remote.progress import Wait, wait_until_caught_up
+from pollhook_cli.remote.target import StackName, StackUrl, address_of, checked_name, connect, subscription_route
+
+_COLOURS = {"active": "green", "failing": "red", "suspended": "red", "paused": "dim"}
+_ADVICE = {
+    "suspended": "it resumes once a delivery succeeds, or with: pollhook resume {}",
+    "failing": "mend the cause, then: pollhook poll {} --wait",
+    "overdue": "no complete poll within max_lag; try: pollhook poll {} --wait",
+    "dead letters": "pollhook dead-letters list {}",
+    "held deletes": "if the items are really gone: pollhook sweep {} --force",
+    "quiet": "polls succeed, but nothing has changed within max_quiet",
+}
+
+
+class State(StrEnum):
+    active = auto()
+    failing = auto()
+    suspended = auto()
+    paused = auto()
+
+
+def status(
+    scope: Annotated[str | None, typer.Argument(metavar="TENANT[/NAME]", help="Default: the whole fleet.")] = None,
+    state: Annotated[State | None, typer.Option(help="List only those in this state.")] = None,
+    connector: Annotated[str | None, typer.Option(help="List only those on this connector.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 5 if any needs attention.")] = False,
+    wait: Wait = False,
+    stack: StackName = None,
+    url: StackUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show subscriptions, worst first, or one in full.
+
+    Examples:
+      pollhook status --state failing --stack pollhook
+      pollhook status acme --check
+      pollhook status acme/tasks --wait
+    """
+    client = connect(stack, url)
+    if scope and "/" in scope:
+        shown = [wait_until_caught_up(client, scope) if wait else client.call("GET", subscription_route(scope))]
+        (print_json if as_json else _print_one)(shown[0])
+    elif wait:
+        raise BadInput("--wait needs one subscription, as TENANT/NAME")
+    else:
+        if scope is None:
+            entries = client.entries(("subscriptions",), state=state, connector=connector)
+        else:
+            entries = client.entries(("tenants", checked_name(scope), "subscriptions"))
+        shown = [e for e in entries if state in (None, e["status"]["state"]) and connector in (None, e["connector"])]
+        _print_list(sorted(shown, key=worst_first), as_json=as_json)
+    if check and any(troubles(subscription["status"]) for subscription in shown):
+        raise typer.Exit(ExitCode.NEEDS_ATTENTION)
+
+
+def _print_list(subscriptions: list[Json], *, as_json: bool) -> None:
+    if as_json:
+        for subscription in subscriptions:
+            print_json(subscription)
+        return
+    if subscriptions:
+        rows = [
+            (address_of(entry), entry["connector"], _state(entry["status"]), _lag(entry["status"]), _remark(entry))
+            for entry in subscriptions
+        ]
+        print_table(["subscription", "connector", "state", "lag", "notes"], rows)
+    states = Counter(subscription["status"]["state"] for subscription in subscriptions)
+    note(", ".join([counted(len(subscriptions), "subscription"), *(f"{n:,} {state}" for state, n in states.items())]))
+
+
+def _print_one(subscription: Json) -> None:
+    status, address = subscription["status"], address_of(subscription)
+    destination = subscription["destination"]
+    print_fields(
+        {
+            "subscription": address,
+            "state": _state(status),
+            "cause": status["cause"],
+            "connector": subscription["connector"],
+            "schedule": ", ".join(f"{key} {value}" for key, value in subscription["schedule"].items()),
+            "destination": f"{destination['type']} {destination.get('url') or destination.get('name', '')}",
+            "secrets": ", ".join(subscription["secrets"]),
+            "baseline": _backfill(status) or "done",
+            "lag": _lag(status),
+            "cursor": status["cursor"],
+            "runs": status["runs"],
+            "last run": last_run(status),
+        }
+        | {trouble: cell(_ADVICE[trouble].format(address), "yellow") for trouble in troubles(status)}
+    )
+
+
+def _state(status: Json) -> Text:
+    return cell(status["state"], _COLOURS.get(status["state"], ""))
+
+
+def _lag(status: Json) -> str | None:
+    return None if status["lag_seconds"] is None else span(status["lag_seconds"])
+
+
+def _backfill(status: Json) -> str | None:
+    return f"backfill running, {counted(status['fetched'], 'item')} read" if status["baseline"] == "running" else None
+
+
+def _remark(subscription: Json) -> str:
+    status = subscription["status"]
+    flags = [trouble for trouble in troubles(status) if trouble != status["state"]]
+    return "; ".join(filter(None, [*flags, status["cause"] or _backfill(status)]))

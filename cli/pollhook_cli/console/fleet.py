@@ -1,0 +1,31 @@
+"""The fleet list, kept for a while: reading it scans a table, which a keystroke in the search box must not do."""
+
+import time
+from threading import Lock
+
+from pollhook.model.exact_json import Json
+from pollhook_cli.remote.client import Client
+from pollhook_cli.remote.target import address_of
+
+_LEAST_SECONDS_KEPT = 3
+_KEPT_PER_SECOND_OF_READING = 10
+
+
+class Fleet:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._lock = Lock()
+        self._by_address: dict[str, Json] = {}
+        self._stale_at = 0.0
+
+    def subscriptions(self) -> list[Json]:
+        with self._lock:
+            if (began := time.monotonic()) >= self._stale_at:
+                self._by_address = {address_of(entry): entry for entry in self._client.entries(("subscriptions",))}
+                now = time.monotonic()
+                self._stale_at = now + max(_LEAST_SECONDS_KEPT, (now - began) * _KEPT_PER_SECOND_OF_READING)
+            return list(self._by_address.values())
+
+    def update(self, subscription: Json) -> None:
+        """So that the list never lags behind the subscription that is open beside it."""
+        self._by_address[address_of(subscription)] = subscription

@@ -1,0 +1,27 @@
+// Calls to the console's server. The key goes in a header, which no other site can know or set.
+
+export function takeKeyFromLink() {
+  if (!location.hash.startsWith("#key=")) return;
+  sessionStorage.setItem("key", location.hash.slice("#key=".length));
+  history.replaceState(null, "", "/");
+}
+
+export async function call(method, path, query) {
+  const headers = { "X-Console-Key": sessionStorage.getItem("key") ?? "" };
+  const reply = await fetch(`${path}?${new URLSearchParams(query)}`, { method, headers }).catch(() => {
+    throw new Error("The console has stopped. Run pollhook console again.");
+  });
+  const answer = await reply.json();
+  if (!reply.ok) throw Object.assign(new Error(answer.detail), { status: reply.status });
+  return answer;
+}
+
+// A reader whose answer is null if it was asked again meanwhile, so that a slow reply never replaces a newer one.
+export function latestOnly(path) {
+  let asked = 0;
+  return async (query) => {
+    const turn = ++asked;
+    const answer = await call("GET", path, query);
+    return turn === asked ? answer : null;
+  };
+}

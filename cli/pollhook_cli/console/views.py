@@ -1,0 +1,86 @@
+"""What the page can ask for. Items and cursors go to it as text, since JavaScript would round their numbers."""
+
+from collections import Counter
+from itertools import islice
+
+from pollhook.model.exact_json import Json, as_text
+from pollhook_cli.console.fleet import Fleet
+from pollhook_cli.failure import ExitCode, Failure
+from pollhook_cli.output import indented, shortened, span
+from pollhook_cli.remote.client import Client, Route
+from pollhook_cli.remote.health import last_run, troubles, worst_first
+from pollhook_cli.remote.target import address_of, subscription_route
+
+_ROWS = 200
+_ITEM_CHARACTERS = 50_000
+_ACTIONS = {"/poll": ("poll",), "/pause": ("pause",), "/resume": ("resume",), "/replay": ("dead-letters", "replay")}
+
+
+class Views:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._fleet = Fleet(client)
+
+    def answer(self, method: str, path: str, query: dict[str, str]) -> Json:
+        if (method, path) == ("GET", "/fleet"):
+            return self._fleet_view(query.get("search", ""), query.get("group"))
+        route = subscription_route(query.get("address", ""))
+        match method, path:
+            case "GET", "/subscription":
+                return self._subscription(route)
+            case "GET", "/records" if "key" in query:
+                return {"items": [_record(self._client.call("GET", (*route, "records", query["key"])))], "next": None}
+            case "GET", "/records":
+                page = self._client.call("GET", (*route, "records"), after=query.get("after"))
+                return {"items": [_record(record) for record in page["items"]], "next": page["next"]}
+            case "POST", _ if path in _ACTIONS:
+                return self._client.call("POST", (*route, *_ACTIONS[path]))
+        raise Failure("the console has no such route", ExitCode.NOT_FOUND)
+
+    def _fleet_view(self, search: str, group: str | None) -> Json:
+        words = search.casefold().split()
+        rows = [_row(subscription) for subscription in sorted(self._fleet.subscriptions(), key=worst_first)]
+        found = [row for row in rows if group in (None, row["group"]) and _mentions(row, words)]
+        counts = Counter(row["group"] for row in rows)
+        return {"stack": self._client.label, "counts": dict(counts), "found": len(found), "rows": found[:_ROWS]}
+
+    def _subscription(self, route: Route) -> Json:
+        subscription = self._client.call("GET", route)
+        self._fleet.update(subscription)
+        status = subscription["status"]
+        letters = list(islice(self._client.entries((*route, "dead-letters")), _ROWS + 1))
+        settings = {key: value for key, value in subscription.items() if key not in ("tenant", "name", "status")}
+        return _row(subscription) | {
+            "cursor": None if status["cursor"] is None else as_text(status["cursor"]),
+            "runs": status["runs"],
+            "last_run": last_run(status),
+            "held_deletes": status["held_deletes"],
+            "dead_letters": letters[:_ROWS],
+            "more_dead_letters": len(letters) > _ROWS,
+            "settings": indented(settings),
+        }
+
+
+def _row(subscription: Json) -> Json:
+    status = subscription["status"]
+    found = troubles(status)
+    return {
+        "address": address_of(subscription),
+        "connector": subscription["connector"],
+        "state": status["state"],
+        "group": "attention" if found else "paused" if status["state"] == "paused" else "healthy",
+        "flags": [trouble for trouble in found if trouble != status["state"]],
+        "cause": status["cause"],
+        "lag": None if status["lag_seconds"] is None else span(status["lag_seconds"]),
+        "backfilled": status["fetched"] if status["baseline"] == "running" else None,
+    }
+
+
+def _mentions(row: Json, words: list[str]) -> bool:
+    text = " ".join([row["address"], row["connector"], row["state"], row["cause"] or "", *row["flags"]]).casefold()
+    return all(word in text for word in words)
+
+
+def _record(record: Json) -> Json:
+    item = record["item"]
+    return record | {"summary": shortened(item, 200), "item": shortened(indented(item), _ITEM_CHARACTERS)}

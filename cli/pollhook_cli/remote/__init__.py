@@ -1,0 +1,1 @@
+"""A running stack, as seen through its HTTP API."""

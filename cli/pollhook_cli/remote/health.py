@@ -1,0 +1,26 @@
+"""What is wrong with a subscription, and how urgent it is. The command line and the console agree through this."""
+
+from pollhook.model.exact_json import Json
+
+_WORST_FIRST = ("suspended", "failing", "overdue", "dead letters", "held deletes", "quiet")
+
+
+def troubles(status: Json) -> list[str]:
+    flags = {name.replace("_", " ") for name, value in status.items() if value} | {status["state"]}
+    return [trouble for trouble in _WORST_FIRST if trouble in flags]
+
+
+def worst_first(subscription: Json) -> tuple[Json, ...]:
+    """A sort key. Healthy subscriptions go by name, so that they keep their places as their lag changes."""
+    status = subscription["status"]
+    found = troubles(status)
+    lag = status["lag_seconds"] or 0 if found else 0
+    rank = _WORST_FIRST.index(found[0]) if found else len(_WORST_FIRST)
+    return rank, -lag, subscription["tenant"], subscription["name"]
+
+
+def last_run(status: Json) -> str | None:
+    if not (run := status["last_run"]):
+        return None
+    counts = ", ".join(f"{name} {run[name]:,}" for name in ("requests", "fetched", "enqueued"))
+    return f"{run['kind']}, {run['outcome'].replace('_', ' ')} ({counts})"

@@ -1,0 +1,55 @@
+"""Waits for a subscription to catch up, with a live line on standard error."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from pollhook.model.exact_json import Json
+from pollhook_cli.failure import ExitCode, Failure
+from pollhook_cli.output import cell, counted, note
+from pollhook_cli.remote.client import Client
+from pollhook_cli.remote.target import subscription_route
+
+Wait = Annotated[bool, typer.Option("--wait", help="Show progress until it has caught up. Exit 5 if it cannot.")]
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+def wait_until_caught_up(client: Client, address: str, *, after_run: int = 0, kind: str | None = None) -> Json:
+    """Returns the subscription. Only runs later than `after_run`, and of that `kind`, can end the wait."""
+    with _progress_line() as show:
+        while True:
+            subscription = client.call("GET", subscription_route(address))
+            status = subscription["status"]
+            run = status["last_run"] if status["runs"] > after_run else None
+            outcome = run["outcome"] if run and kind in (None, run["kind"]) else None
+            if outcome == "caught_up" and status["baseline"] == "done":
+                return subscription
+            if outcome == "failed" or status["state"] in ("paused", "suspended"):
+                cause = f": {status['cause']}" if status["cause"] else ""
+                raise Failure(f"{address} is {status['state']}{cause}", ExitCode.NEEDS_ATTENTION)
+            waiting = ", waiting for the API or the request budget" if outcome == "waiting" else ""
+            show(f"{address}: {counted(status['fetched'], 'item')} read{waiting}")
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+@contextmanager
+def _progress_line() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal; in a log, a line for each change."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        with console.status("") as spinner:
+            yield lambda line: spinner.update(cell(line))
+        return
+    shown = ""
+
+    def show(line: str) -> None:
+        nonlocal shown
+        if line != shown:
+            note(shown := line)
+
+    yield show
