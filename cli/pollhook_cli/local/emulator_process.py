@@ -1,0 +1,97 @@
+"""The emulator's own process: ministack, adjusted where it differs too much from AWS.
+
+It stops when its standard input closes, so it cannot outlive whoever started it. The adjustments replace private names
+of ministack, which is why its version is pinned.
+"""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ministack import app as server
+from ministack.core import lambda_runtime
+from ministack.services import lambda_svc, scheduler, sqs
+
+from pollhook_cli.local.http import is_local
+
+Message = dict[str, Any]
+Send = Callable[[Message], Awaitable[None]]
+
+_serve = server.app
+_invoke = lambda_svc._execute_function_dispatch
+_stopping = threading.Event()
+
+
+def _concurrent_batches(mapping: Message, *_: object) -> int:
+    """ministack runs a FIFO queue's batches one by one, which lets one hanging webhook hold up every tenant."""
+    return 0 if _stopping.is_set() else int(mapping["ScalingConfig"]["MaximumConcurrency"])
+
+
+def _invoke_and_report(function: Message, config: Message, *arguments: object) -> Message:
+    """Pass what a function logged to the parent, and count every crash, not only those of direct invocations."""
+    result: Message = _invoke(function, config, *arguments)
+    lines = result.get("log", "").splitlines()
+    if result.get("error") and not _stopping.is_set():
+        lambda_svc._emit_lambda_metrics(config["FunctionName"], duration_ms=0, error=True, throttle=False)
+        lines.append(json.dumps({"level": "ERROR", "message": "crashed", "error": result.get("body")}))
+    sys.stdout.write("".join(f"{config['FunctionName']}\t{line}\n" for line in lines))
+    return result
+
+
+def _restore_queues(saved: Message) -> None:
+    """Queues are saved under a URL with the last port, and some messages as held by workers that are gone."""
+    for queue in saved["queues"].values():
+        for message in queue["messages"]:
+            message["visible_at"] = 0
+    sqs._restore_state({"queues": {sqs._queue_url(queue["name"]): queue for queue in saved["queues"].values()}})
+
+
+async def _serve_programs_only(scope: Message, receive: object, send: Send) -> None:
+    """ministack welcomes every web page, and it runs whatever code it is sent."""
+    if scope["type"] == "lifespan":
+        await _serve(scope, receive, send)
+        _vanish()  # State is saved by now. A normal exit would wait for the functions that still run.
+    headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+    if is_local(headers.get("host"), headers.get("origin")):
+        await _serve(scope, receive, send)
+    else:
+        await send({"type": "http.response.start", "status": 403})
+        await send({"type": "http.response.body"})
+
+
+def _stop_with_parent() -> None:
+    sys.stdin.read()
+    _stopping.set()
+    lambda_runtime.reset()
+    signal.raise_signal(signal.SIGTERM)
+
+
+def _vanish() -> None:
+    shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def main() -> None:
+    tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="pollhook-")
+    scheduler._SCHEDULE_TICK_INTERVAL = 0.5
+    lambda_svc._sqs_esm_concurrency = _concurrent_batches
+    lambda_svc._execute_function_dispatch = _invoke_and_report
+    sqs.load_persisted_state = _restore_queues
+    server.app = _serve_programs_only
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    try:
+        server.main()
+    except Exception as error:  # noqa: BLE001 - shown here, since nothing runs after _vanish
+        sys.excepthook(type(error), error, error.__traceback__)
+    finally:
+        _vanish()
+
+
+if __name__ == "__main__":
+    main()
