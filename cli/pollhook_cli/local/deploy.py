@@ -5,7 +5,7 @@ import io
 import json
 import time
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from botocore.exceptions import ClientError
 
 from pollhook_cli.failure import Failure
 from pollhook_cli.local.emulator import Emulator
-from pollhook_cli.local.template import PROJECT, read_template
+from pollhook_cli.local.template import PROJECT, read_template, with_code_at
 
 STACK = "pollhook"
 _BUCKET = "pollhook-code"
@@ -68,23 +68,16 @@ def settled_outputs(cloudformation: Any, name: str) -> dict[str, str]:
 
 
 def _local_template(s3: Any) -> dict[str, Any]:
-    template = read_template()
+    template = with_code_at(lambda folder: f"s3://{_BUCKET}/{_upload(s3, _zipped(folder))}")
     template["Globals"]["Function"]["Environment"]["Variables"] |= _LOCAL_TIMING
-    for resource in template["Resources"].values():
-        properties = resource.get("Properties", {})
-        if "CodeUri" in properties:
-            folder = PROJECT / properties["CodeUri"]
-            properties["CodeUri"] = f"s3://{_BUCKET}/{_upload(s3, _zipped(folder, folder.rglob('*')))}"
-        if "ContentUri" in properties:
-            # Empty: functions run on this interpreter, which has the engine and its libraries installed already.
-            properties["ContentUri"] = f"s3://{_BUCKET}/{_upload(s3, _zipped(PROJECT, []))}"
     return template
 
 
-def _zipped(folder: Path, paths: Iterable[Path]) -> bytes:
+def _zipped(folder: Path) -> bytes:
+    """A function's files. The layer stays empty: functions run on this interpreter, which has all of it installed."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for path in sorted(paths):
+        for path in [] if folder == PROJECT / "layers" else sorted(folder.rglob("*")):
             if path.is_file() and path.suffix != ".pyc":
                 archive.writestr(zipfile.ZipInfo(path.relative_to(folder).as_posix()), path.read_bytes())
     return content.getvalue()

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+GITEA ?= $(CURDIR)/.tools/gitea/bin/gitea
+
+.PHONY: install demo test test-real lint pins
+
+install: $(INSTALLED)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable . --group dev
+	touch $@
+
+demo: install
+	$(BIN)/pollhook demo
+
+# The tests mostly wait for other processes, so more workers than cores still pay.
+test: install
+	$(BIN)/pytest --ignore tests/real --numprocesses 3 --dist loadfile
+
+test-real: install $(GITEA)
+	GITEA="$(GITEA)" $(BIN)/pytest tests/real
+
+$(GITEA):
+	micromamba create --yes --quiet --prefix .tools/gitea --override-channels --channel conda-forge gitea=1.25
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy layers/pollhook cli/pollhook_cli
+	$(BIN)/mypy --explicit-package-bases functions
+	$(BIN)/lint-imports
+	$(BIN)/cfn-lint template.yaml
+	$(BIN)/python -m tests.support.translated_template | $(BIN)/cfn-lint -
+
+# After a change of dependencies. The layer gets the versions that the tests run on.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make pins" --output-file constraints.txt
+	$(BIN)/uv pip compile --quiet layers/requirements.in --constraint constraints.txt \
+		--python-version 3.13 --python-platform linux \
+		--no-annotate --custom-compile-command "make pins" --output-file layers/requirements.txt
