@@ -1,7 +1,9 @@
 """The `pollhook` command. A subcommand's module is imported only when it is used, which keeps start-up quick."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module, metadata
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +15,7 @@ from pollhook_cli.printable import printable
 # Help section -> command -> the module of `commands` that defines it.
 SECTIONS = {
     "Run on this machine": {"demo": "demo", "watch": "watch", "dev": "dev"},
-    "Write a connector": {"schema": "schema"},
+    "Write a connector": {"plan": "plan", "schema": "schema"},
     "Operate a stack": {
         "apply": "apply",
         "status": "status",
@@ -52,7 +54,8 @@ class _LazyCommands(Mapping[str, Any]):
 
 class _Pollhook(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": _LazyCommands()})
+        settings["commands"] = _LazyCommands()
+        super().__init__(**settings)
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -79,3 +82,5 @@ def pollhook(
 
     Start with `pollhook demo`. Each command's --help has examples.
     """
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")

@@ -84,7 +84,8 @@ def indented(value: Json) -> str:
 
 def span(seconds: float) -> str:
     """A length of time in its two largest units, such as `2m 5s`."""
-    parts, left = [], round(seconds)
+    parts: list[tuple[int, str]] = []
+    left = round(seconds)
     for unit, size in Duration.UNITS.items():
         count, left = divmod(left, size)
         if count or parts:

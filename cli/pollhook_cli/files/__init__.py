@@ -1,17 +1,17 @@
 """Connector and subscription files: read as their writer meant them, or refused with the line and the cause."""
 
 from pathlib import Path
-from typing import Any
 
 from pollhook import catalogue
 from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json
 from pollhook_cli.failure import BadInput
 from pollhook_cli.files.document import Document, read_document
 
 __all__ = ["Document", "read_connector", "read_document"]
 
 
-def read_connector(name_or_path: str | Path) -> dict[str, Any]:
+def read_connector(name_or_path: str | Path) -> Json:
     """A valid connector's settings, from the catalogue or a file."""
     if isinstance(name_or_path, str) and name_or_path in catalogue.names():
         return catalogue.document(name_or_path)

@@ -10,6 +10,8 @@ CURLY_QUOTES = "the line has curly quotes; use straight ones"
 
 # Tried in order on the line where the YAML parser gave up.
 _LIKELY_CAUSES = {
+    r"^\s*```": "remove the Markdown fence",
+    r"^\s*(//|/\*)": "a comment starts with #",
     r"^ *\t": "YAML is indented with spaces, not tabs",
     "[\xa0\u200b]": INVISIBLE_SPACE,
     "[\u2018\u2019\u201c\u201d]": CURLY_QUOTES,
@@ -32,8 +34,8 @@ def syntax_mistake(error: yaml.MarkedYAMLError, content: bytes) -> Mistake:
     """The parser's complaint, or its likely cause. Never the line's text, which may hold a secret."""
     lines = [line.decode(errors="replace") for line in content.splitlines()]
     marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-    if error.context == "while scanning a simple key":
-        marks.reverse()  # A key without its colon is noticed only on the next line.
+    if error.context == "while scanning a simple key" or "unexpected" in str(error.problem):
+        marks.reverse()  # A missing colon or closing quote is noticed only further down.
     text = "".join(lines[marks[0] : marks[0] + 1])
     for pattern, cause in _LIKELY_CAUSES.items():
         if re.search(pattern, text):

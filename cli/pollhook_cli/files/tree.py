@@ -1,10 +1,12 @@
 """YAML (and so JSON) to plain values, with the line of each. Built from parser events, so that nothing is guessed."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
+from pollhook.model.exact_json import loads
 from pollhook_cli.files.mistakes import CURLY_QUOTES, INVISIBLE_SPACE, QUOTE_PLACEHOLDER, Mistake, syntax_mistake
 from pollhook_cli.files.scalars import could_be_typed, plain_value
 
@@ -13,17 +15,23 @@ MAX_VALUES = 50_000
 
 Place = tuple[str | int, ...]
 
+# JSON spells an emoji as a pair of escapes, which YAML does not accept.
+_ESCAPES = re.compile(rb"(?i)\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})")
+
 
 def read_tree(content: bytes, *, json: bool) -> tuple[Any, dict[Place, int]]:
     """The file's one document, and the line of every place in it."""
+    if pasted := re.search(rb"(?m)^ *\xc2\xa0", content):  # YAML would take it for the start of a key
+        raise Mistake(_line_at(content, pasted.start()), INVISIBLE_SPACE)
+    if json:
+        content = _ESCAPES.sub(lambda match: loads(b'"%b"' % match[1]).encode() if match[1] else match[0], content)
     builder = _Builder(yaml.parse(content, yaml.CSafeLoader), json=json)
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
         raise syntax_mistake(error, content) from None
     except yaml.reader.ReaderError as error:
-        line = content[: error.position].count(b"\n") + 1
-        raise Mistake(line, f"{error.reason}; save the file as UTF-8 text") from None
+        raise Mistake(_line_at(content, error.position), f"{error.reason}; save the file as UTF-8 text") from None
 
 
 class _Builder:
@@ -130,6 +138,10 @@ def _text(event: Any) -> str:
 
 def _is_blank(event: Any) -> bool:
     return isinstance(event, yaml.ScalarEvent) and not event.value
+
+
+def _line_at(content: bytes, offset: int) -> int:
+    return content.count(b"\n", 0, offset) + 1
 
 
 def _line(event: Any) -> int:

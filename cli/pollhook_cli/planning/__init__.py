@@ -1,0 +1,1 @@
+"""The arithmetic of a subscription: requests, delays and the AWS bill."""

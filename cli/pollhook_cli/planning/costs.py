@@ -1,0 +1,86 @@
+"""The AWS cost model, shared by `pollhook plan` and the benchmark.
+
+List prices in us-east-1, in dollars, without free tiers. Storage and data transfer are left out.
+"""
+
+from dataclasses import astuple, dataclass
+
+DAYS_PER_MONTH = 30
+
+PRICE_PER_SCHEDULE_TICK = 1.00e-6
+PRICE_PER_INVOCATION = 0.20e-6
+PRICE_PER_GB_SECOND = 0.0000133334  # arm64
+PRICE_PER_WRITE_UNIT = 0.625e-6
+PRICE_PER_READ_UNIT = 0.125e-6
+PRICE_PER_QUEUE_REQUEST = 0.50e-6  # FIFO
+PRICE_PER_KMS_REQUEST = 3.00e-6
+PRICE_PER_LOG_BYTE = 0.50 / 2**30
+
+POLLER_GB = 0.25
+WORKER_GB = 0.25
+REQUEST_SECONDS = 0.2
+"""Assumed for every request to an API or a webhook."""
+AWS_CALL_SECONDS = 0.01
+MESSAGES_PER_BATCH = 10
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Billable units. Usages add up, and scale by a count."""
+
+    schedule_ticks: float = 0
+    invocations: float = 0
+    gb_seconds: float = 0
+    write_units: float = 0
+    read_units: float = 0
+    queue_requests: float = 0
+    kms_requests: float = 0
+    log_bytes: float = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __mul__(self, count: float) -> "Usage":
+        return Usage(*(units * count for units in astuple(self)))
+
+    def dollars_by_service(self) -> dict[str, float]:
+        return {
+            "Scheduler": self.schedule_ticks * PRICE_PER_SCHEDULE_TICK,
+            "Lambda": self.invocations * PRICE_PER_INVOCATION + self.gb_seconds * PRICE_PER_GB_SECOND,
+            "DynamoDB": self.write_units * PRICE_PER_WRITE_UNIT + self.read_units * PRICE_PER_READ_UNIT,
+            "SQS": self.queue_requests * PRICE_PER_QUEUE_REQUEST,
+            "KMS": self.kms_requests * PRICE_PER_KMS_REQUEST,
+            "Logs": self.log_bytes * PRICE_PER_LOG_BYTE,
+        }
+
+    def dollars(self) -> float:
+        return sum(self.dollars_by_service().values())
+
+
+IDLE_POLL = Usage(
+    schedule_ticks=1,
+    invocations=1,
+    gb_seconds=(REQUEST_SECONDS + 3 * AWS_CALL_SECONDS) * POLLER_GB,
+    write_units=2,  # take the lease, release it
+    read_units=1,  # the subscription
+    log_bytes=1000,
+)
+FURTHER_PAGE = Usage(gb_seconds=(REQUEST_SECONDS + 2 * AWS_CALL_SECONDS) * POLLER_GB, write_units=1)
+BUDGETED_REQUEST = Usage(write_units=1, read_units=1)
+"""What a `rate_limit` adds to each request."""
+SECOND_AWAKE = Usage(gb_seconds=POLLER_GB)
+"""Between the requests of a long poll, or of an interval under a minute."""
+ITEM_COMPARED = Usage(read_units=1)
+
+CHANGE = Usage(write_units=1, read_units=2)
+"""An item under 1 kB: the poller and the worker each read its record, and the worker writes it."""
+CHANGED_PAGE = Usage(write_units=2)
+"""A page with changes is noted as pending, and then confirmed."""
+QUEUE_BATCH = Usage(
+    invocations=1,
+    gb_seconds=(REQUEST_SECONDS + 3 * AWS_CALL_SECONDS) * WORKER_GB,
+    queue_requests=3,  # send, receive, delete
+    log_bytes=500,
+)
+"""Up to MESSAGES_PER_BATCH changes, delivered side by side."""
+DETAIL_REQUEST = Usage(gb_seconds=REQUEST_SECONDS * WORKER_GB)

@@ -1,0 +1,74 @@
+"""Everything that `pollhook plan` reports, as plain data."""
+
+import math
+from collections.abc import Iterator
+
+from pollhook.model.exact_json import Json
+from pollhook.model.request import RateLimit
+from pollhook.model.settings import DAY, Duration
+from pollhook_cli.planning.bill import monthly_usage
+from pollhook_cli.planning.handover import handover
+from pollhook_cli.planning.traffic import Read, Traffic
+
+_COMFORTABLE_SHARE = 0.5
+
+
+def figures(traffic: Traffic, *, subscriptions: int, api_limit: RateLimit | None, freshness: Duration | None) -> Json:
+    limit = api_limit or traffic.budget
+    delay = traffic.worst_delay(traffic.poll.cadence.longest_gap)
+    slowest = freshness and traffic.slowest_interval(freshness)
+    usage = monthly_usage(traffic) * subscriptions
+    warnings = list(_limit_warnings(traffic, api_limit, subscriptions))
+    if freshness and delay > freshness:
+        advice = f"poll every {Duration(slowest)}" if slowest else "no interval can meet it"
+        warnings.append(f"A change can take longer than {freshness}: {advice}")
+    return {
+        "poll": _read(traffic, traffic.poll),
+        "sweeps": [_read(traffic, sweep) for sweep in traffic.sweeps],
+        "first_read": _read(traffic, traffic.first_read),
+        "details_per_day": traffic.details_per_day,
+        "requests_per_hour": round(traffic.requests_per_day / 24, 2),
+        "requests_per_day": round(traffic.requests_per_day, 2),
+        "limit": limit and f"{limit.requests}/{limit.per}",
+        "share_of_limit": limit and round(_share(traffic, limit, subscriptions), 4),
+        "worst_delay_seconds": math.ceil(delay),
+        "freshness": freshness and str(freshness),
+        "slowest_interval": slowest and str(Duration(slowest)),
+        "subscriptions": subscriptions,
+        "dollars_per_month": {
+            service: round(dollars, 4)
+            for service, dollars in (usage.dollars_by_service() | {"total": usage.dollars()}).items()
+            if dollars
+        },
+        "warnings": warnings,
+        "handover": handover(traffic),
+    }
+
+
+def _read(traffic: Traffic, read: Read) -> Json:
+    return {
+        "schedule": read.cadence.description,
+        "per_day": round(read.cadence.per_day, 2),
+        "requests": round(read.requests, 2),
+        "requests_per_day": round(read.requests_per_day, 2),
+        "seconds": math.ceil(traffic.seconds_for(read.requests)),
+    }
+
+
+def _share(traffic: Traffic, limit: RateLimit, subscriptions: int) -> float:
+    """Each subscription is taken to be another tenant's, so only a budget for the connector is shared."""
+    sharing = subscriptions if traffic.budget and traffic.budget.scope == "connector" else 1
+    return sharing * traffic.requests_per_day * limit.per / DAY / limit.requests
+
+
+def _limit_warnings(traffic: Traffic, api_limit: RateLimit | None, subscriptions: int) -> Iterator[str]:
+    budget = traffic.budget
+    for name, limit in {"the API's limit": api_limit, "the request budget": budget}.items():
+        if limit and (share := _share(traffic, limit, subscriptions)) > _COMFORTABLE_SHARE:
+            effect = "polls will fall behind" if share > 1 else "little is left for retries and other clients"
+            yield f"This takes {share:.0%} of {name}: {effect}"
+    if api_limit:
+        burst = max(read.requests for read in [traffic.first_read, traffic.poll, *traffic.sweeps])
+        allowed = budget.requests * math.ceil(api_limit.per / budget.per) if budget else math.inf
+        if min(burst, allowed, api_limit.per / traffic.seconds_for(1)) > api_limit.requests:
+            yield f"A read of {burst:,.0f} requests will run into the API's limit: set a rate_limit below it"

@@ -1,0 +1,61 @@
+"""A subscription in a few sentences, for whoever has to run it next."""
+
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json, as_text
+from pollhook.model.paging import StampCursor
+from pollhook.model.settings import MINUTE
+from pollhook.model.templates import PLACEHOLDER
+from pollhook_cli.output import span
+from pollhook_cli.planning.traffic import Traffic
+
+
+def handover(traffic: Traffic) -> dict[str, str]:
+    connector, subscription, budget = traffic.connector, traffic.subscription, traffic.budget
+    url = _with_config(connector.request.url, connector.config | subscription.config)
+    max_lag = subscription.max_lag or max(3 * traffic.poll.cadence.longest_gap, 10 * MINUTE)
+    alarms = [f"no complete poll for {span(max_lag)}", "any dead letter", "suspension", "held deletes"]
+    if subscription.max_quiet:
+        alarms.append(f"no change for {subscription.max_quiet}")
+    return {
+        "polled": f"{connector.request.method} {url}, {traffic.poll.cadence.description}",
+        "checkpoint": _checkpoint(connector),
+        "deduplication": _deduplication(connector),
+        "deletes": _deletes(traffic),
+        "limits": f"at most {budget.requests:,} requests in any {budget.per}, per {budget.scope}"
+        if budget
+        else "no request budget; only the waits that the API asks for",
+        "delivery": f"{', '.join(subscription.events)} to {subscription.destination.__struct_config__.tag}; "
+        f"a dead letter after {subscription.retry.attempts} attempts",
+        "alarms": ", ".join(alarms),
+    }
+
+
+def _with_config(template: str, config: dict[str, Json]) -> str:
+    """Any other placeholder stays, so no secret is shown."""
+    values = {f"config.{name}": as_text(value) for name, value in config.items()}
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def _checkpoint(connector: Connector) -> str:
+    match cursor := connector.cursor:
+        case None:
+            return "none: each poll reads the whole list"
+        case _ if isinstance(cursor, StampCursor):
+            return f"the highest {cursor.field or 'Date header'} seen, less {cursor.lookback} of overlap"
+        case _:
+            return f"the API's own {cursor.next}"
+
+
+def _deduplication(connector: Connector) -> str:
+    if connector.immutable:
+        return f"by {connector.primary_key}; an item is announced once"
+    version = f", {connector.version}" if connector.version else ""
+    return f"by {connector.primary_key}{version} and content; a repeated delivery keeps its event id"
+
+
+def _deletes(traffic: Traffic) -> str:
+    connector = traffic.connector
+    ways = [f"when {connector.tombstone}"] * bool(connector.tombstone)
+    ways += ["by absence from a poll"] * (connector.deletes == "absent")
+    ways += [f"by a sweep, {sweep.cadence.description}" for sweep in traffic.sweeps]
+    return "; ".join(ways) or "not noticed"
