@@ -2,15 +2,15 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
 import requests
+
+from tests.real.process import free_port, listening
 
 OWNER = "ada"
 SETTINGS = """
@@ -74,9 +74,7 @@ class Repo:
 
 @contextmanager
 def running_gitea(binary):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as home:
         settings = Path(home, "app.ini")
         settings.write_text(SETTINGS.format(home=home, port=port))
@@ -93,19 +91,5 @@ def running_gitea(binary):
         administer("migrate")
         administer(f"admin user create --admin --username {OWNER} --email {OWNER}@example.com --random-password")
         token = administer(f"admin user generate-access-token --username {OWNER} --scopes all --raw")
-        with subprocess.Popen([*command, "web"], **options) as server:
-            try:
-                _wait_until_listening(server, port)
-                yield Gitea(f"http://127.0.0.1:{port}", token)
-            finally:
-                server.kill()
-
-
-def _wait_until_listening(server, port):
-    deadline = time.monotonic() + 120
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as client:
-            if client.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.2)
-    raise RuntimeError("Gitea did not start")
+        with listening([*command, "web"], port, **options) as url:
+            yield Gitea(url, token)

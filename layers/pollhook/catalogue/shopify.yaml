@@ -31,7 +31,7 @@ cursor: {type: timestamp, field: updatedAt, order: ascending}
 pagination: {type: token, next: body.data.orders.pageInfo.endCursor, more: body.data.orders.pageInfo.hasNextPage}
 responses:
   # GraphQL errors come with status 200.
-  - {when: "body.errors[?extensions.code == 'THROTTLED']", then: wait, seconds: "`5`"}
+  - {when: "body.errors[?extensions.code == 'THROTTLED']", then: wait}
   - {when: "status == `200` && body.errors", then: fail, message: "body.errors[0].message"}
 # No sweep: an order leaves the list after 60 days, which would look like a delete.
 rate_limit: {requests: 2, per: 1s}

@@ -1,0 +1,4 @@
+connector: tickets
+schedule: {every: 1m}
+start: now
+destination: {type: none}

@@ -1,0 +1,47 @@
+import time
+
+from tests.catalogue.fakes.api import FakeApi, by_update
+from tests.catalogue.fakes.contract import basic, iso, query, require, whole
+from tests.catalogue.fakes.reply import Reply
+
+
+class Zendesk(FakeApi):
+    connector = "zendesk"
+    title = "subject"
+    deletes_found_by = "poll"
+
+    def __init__(self, rows=0):
+        self.clock = int(time.time()) - 3600
+        super().__init__(rows)
+
+    @property
+    def config(self):
+        return super().config | {"email": "ada@example.com"}
+
+    def now(self):
+        """Well in the past, since the export withholds its last minute."""
+        self.clock += 1
+        return self.clock
+
+    def turn_away(self, request):
+        return (
+            None if request.headers.get("authorization") == basic("ada@example.com/token", "s3cret") else Reply({}, 401)
+        )
+
+    def answer(self, request):
+        asked = query(request, "/api/v2/incremental/tickets/cursor", "start_time", "cursor", "per_page")
+        require(("start_time" in asked) != ("cursor" in asked), "give either start_time or cursor")
+        since = whole(asked.get("start_time", 0), most=time.time() - 60)
+        rows = [row for row in self.rows.values() if row.updated >= since]
+        page, more = self.page(rows, by_update, asked.get("cursor"), self.size(asked.get("per_page"), 1000))
+        cursor = self.token(by_update(page[-1])) if page else None
+        return Reply({"tickets": self.show(page), "after_cursor": cursor, "end_of_stream": not more})
+
+    def item(self, row):
+        return {
+            "id": row.number,
+            "subject": row.title,
+            "status": "deleted" if row.deleted else "open",
+            "updated_at": iso(row.created),  # as after a system update, which leaves it alone
+            "generated_timestamp": row.updated,
+        }

@@ -1,0 +1,57 @@
+"""A fake API, a subscription to it, and the receiver of its events."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import jmespath
+
+from tests.support.servers import JsonServer, Receiver
+from tests.support.waiting import eventually
+
+
+class Link(ExitStack):
+    def __init__(self, stack):
+        super().__init__()
+        self.stack = stack
+        self.expected = Counter()
+
+    def start(self, api, **settings):
+        self.api = api
+        api.url = self.enter_context(JsonServer(api)).url
+        self.receiver = self.enter_context(Receiver())
+        defaults = {"config": api.config, "secrets": api.secrets, "destination": self.receiver.destination}
+        self.subscription = self.stack.subscribe(api.connector, **defaults | settings)
+        self.callback(self.stack.request, "DELETE", self.subscription.path)
+
+    def sync(self, api, **settings):
+        """Start, and see each of the API's rows announced."""
+        numbers = list(api.rows)
+        self.start(api, **settings)
+        self.caught_up()
+        self.expect(created=numbers)
+
+    def run(self, kind="poll"):
+        """One run. The last must have ended, since a run that was under way would be taken for this one."""
+        runs = self.subscription.status()["runs"]
+        self.subscription.post(f"/{kind}")
+        self.caught_up(after=runs)
+
+    def caught_up(self, after=0):
+        run = self.subscription.wait_for_run("caught_up", "failed", after=after)
+        assert (run["outcome"], self.api.breaches) == ("caught_up", []), run
+
+    def expect(self, **numbers_by_change):
+        """These events have arrived since the last call, and no other."""
+        for change, numbers in numbers_by_change.items():
+            self.expected.update((f"item.{change}", self.api.key(number)) for number in numbers)
+        self.receiver.wait_for(self.expected.total())
+        eventually(lambda: self.stack.queued() == 0, "an empty queue")
+        assert Counter(self.receiver.changes()) == self.expected
+
+    def item(self, number):
+        """As its last event had it."""
+        key = self.api.key(number)
+        return [event["data"]["item"] for event in self.receiver.events if event["data"]["key"] == key][-1]
+
+    def title(self, number):
+        return jmespath.search(self.api.title, self.item(number))
