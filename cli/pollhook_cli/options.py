@@ -19,11 +19,11 @@ SecretPairs = Annotated[
 
 def config_from(pairs: list[str] | None) -> dict[str, Any]:
     """Values are read as they would be in a file: `100` is a number, `010` is text."""
-    return {key: plain_value(text, json=False) for key, text in _split(pairs, "--config K=V").items()}
+    return {key: plain_value(text, json=False) for key, text in split_pairs(pairs, "--config K=V").items()}
 
 
 def secrets_from_environment(pairs: list[str] | None) -> dict[str, str]:
-    variables = _split(pairs, "--secret K=ENV_NAME")
+    variables = split_pairs(pairs, "--secret K=ENV_NAME")
     return {key: from_environment(variable, f"--secret {key}=...") for key, variable in variables.items()}
 
 
@@ -34,7 +34,7 @@ def from_environment(variable: str, option: str) -> str:
     return os.environ[variable]
 
 
-def _split(pairs: list[str] | None, usage: str) -> dict[str, str]:
+def split_pairs(pairs: list[str] | None, usage: str) -> dict[str, str]:
     values = {}
     for pair in pairs or []:
         key, equals, value = pair.partition("=")

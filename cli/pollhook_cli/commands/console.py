@@ -1,12 +1,14 @@
 """Serves the operator's page."""
 
-from contextlib import suppress
+from contextlib import ExitStack
+from threading import Event
 from typing import Annotated
 
 import typer
 
-from pollhook_cli.console.server import ConsoleServer
+from pollhook_cli.console.server import serve_console
 from pollhook_cli.failure import Failure
+from pollhook_cli.local.interrupt import until_interrupted
 from pollhook_cli.options import AsJson
 from pollhook_cli.output import report
 from pollhook_cli.remote.target import StackName, StackUrl, connect
@@ -24,14 +26,14 @@ def console(
 
     Examples:
       pollhook console --stack pollhook
-      pollhook console --url http://127.0.0.1:8000
+      pollhook console --url http://127.0.0.1:8400
     """
     client = connect(stack, url)
     client.call("GET", ("connectors",))  # a wrong stack or missing credentials should show here, not in the browser
-    try:
-        server = ConsoleServer(client, port)
-    except OSError as error:
-        raise Failure(f"cannot listen on port {port}: {error.strerror}") from None
-    with server, suppress(KeyboardInterrupt):
-        report({"url": server.link}, f"The console for {client.label} is at {server.link}", as_json=as_json)
-        server.serve_forever()
+    with ExitStack() as running, until_interrupted():
+        try:
+            link = running.enter_context(serve_console(client, port))
+        except OSError as error:
+            raise Failure(f"cannot listen on port {port}: {error.strerror}") from None
+        report({"url": link}, f"The console for {client.label} is at {link}", as_json=as_json)
+        Event().wait()

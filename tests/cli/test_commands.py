@@ -1,0 +1,127 @@
+"""The commands that operate a stack, run against the local one."""
+
+import uuid
+
+import pytest
+
+from pollhook_cli.local.emulator import aws_environment
+from tests.support.servers import WEBHOOK_SECRET, json_response
+from tests.support.waiting import eventually
+
+HOSTILE = "[bold red]x[/] \x1b]0;title\x07 \x9b2J \u202e"
+
+
+@pytest.fixture(autouse=True)
+def on_the_local_stack(pollhook, stack, monkeypatch):
+    monkeypatch.setenv("POLLHOOK_URL", stack.url)
+
+
+def address_of(subscription):
+    return f"{subscription.tenant}/{subscription.name}"
+
+
+def test_files_are_applied_read_back_and_deleted(pollhook, json_of, write, task_api, receiver):
+    api, tenant = task_api(25), f"t{uuid.uuid4().hex}"
+    connector = write(f"{tenant}.json", api.connector(auth={"type": "bearer", "token": "{{ secrets.token }}"}))
+    settings = {"connector": tenant, "schedule": {"every": "12h"}, "start": "beginning"}
+    subscription = write("tasks.json", settings | {"destination": {"type": "webhook", "url": receiver.url}})
+
+    secrets = ["--secret", "token=TOKEN", "--webhook-secret", "SIGNING"]
+    pollhook(
+        "apply", subscription, connector, "--tenant", tenant, *secrets, "--wait", TOKEN="t0p", SIGNING=WEBHOOK_SECRET
+    )
+
+    assert json_of("status", f"{tenant}/tasks", "--check")[0]["status"]["baseline"] == "done"
+    assert api.requests[0].headers["authorization"] == "Bearer t0p"
+    receiver.wait_for(25)
+    assert sorted(record["item"]["id"] for record in json_of("records", f"{tenant}/tasks")) == list(range(1, 26))
+    assert "There are more" in pollhook("records", f"{tenant}/tasks", "--limit", 3).stderr
+    assert {tenant, "gitea"} <= {line.split()[0] for line in pollhook("connectors").stdout.splitlines()}
+    assert json_of("connectors", tenant)[0]["items"] == "body.tasks"
+
+    assert "--yes" in pollhook("delete", "subscription", f"{tenant}/tasks", code=2).stderr
+    pollhook("delete", "connector", tenant, "--yes", code=1)
+    pollhook("delete", "subscription", f"{tenant}/tasks", "--yes")
+    pollhook("status", f"{tenant}/tasks", code=3)
+    pollhook("delete", "connector", tenant, "--yes")
+    pollhook("connectors", tenant, code=3)
+
+
+def test_nothing_is_applied_if_one_file_is_wrong(pollhook, write, task_api):
+    name = f"c{uuid.uuid4().hex}"
+    files = write(f"{name}.json", task_api().connector()), write("tasks.json", {"connector": name, "shedule": {}})
+    assert "tasks.json:3: shedule" in pollhook("apply", *files, "--tenant", "acme", code=2).stderr
+    pollhook("connectors", name, code=3)
+
+
+def test_an_edit_that_would_drop_the_cursor_needs_reset(pollhook, write, subscribe, task_api):
+    subscription = subscribe(task_api(1).connector())
+    edit = ["apply", write("main.json", subscription.settings), "--tenant", subscription.tenant, "--config", "zip=010"]
+    assert "--reset" in pollhook(*edit, code=1).stderr
+    pollhook(*edit, "--reset", "--wait")
+    assert subscription.get()["config"] == {"zip": "010"}
+
+
+def test_a_subscription_is_paused_resumed_rewound_polled_and_swept(pollhook, json_of, subscribe, task_api):
+    api = task_api(3)
+    address = address_of(subscribe(api.connector(sweeps=[{"every": "7d"}])))
+    pollhook("status", address, "--wait")
+
+    assert json_of("pause", address)[0]["status"]["state"] == "paused"
+    assert "pollhook resume" in pollhook("poll", address, code=5).stderr
+    assert json_of("rewind", address, "--to", "2020-01-01T00:00:00Z")[0]["status"]["cursor"].startswith("2020-01-01")
+    assert json_of("resume", address)[0]["status"]["state"] == "active"
+    pollhook("poll", address, "--wait")
+    assert any(request.query.get("updated_since", "").startswith("2019-12-31") for request in api.requests)
+    assert json_of("sweep", address, "--wait")[0]["status"]["last_run"]["kind"] == "sweep"
+
+
+def test_status_puts_the_failing_first_and_says_why(pollhook, json_of, subscribe, task_api):
+    broken = task_api()
+    broken.intercept = lambda request: json_response({}, 403)
+    tenant = subscribe(task_api().connector(), name="fine").tenant
+    subscribe(broken.connector(), tenant=tenant, name="revoked")
+
+    assert "403" in pollhook("status", f"{tenant}/revoked", "--wait", code=5).stderr
+    _, first, second = pollhook("status", tenant, "--check", code=5).stdout.splitlines()
+    assert first.split()[0] == f"{tenant}/revoked" and "403" in first
+    assert second.split()[0] == f"{tenant}/fine"
+    assert [each["name"] for each in json_of("status", "--state", "failing") if each["tenant"] == tenant] == ["revoked"]
+
+    pollhook("delete", "tenant", tenant, "--yes")
+    assert json_of("status", tenant) == []
+
+
+def test_dead_letters_are_listed_deleted_and_replayed(pollhook, json_of, subscribe, task_api, receiver):
+    receiver.status = lambda event: 500
+    address = address_of(subscribe(task_api(2).connector(), destination=receiver.destination, retry={"attempts": 1}))
+    eventually(lambda: len(json_of("dead-letters", "list", address)) == 2)
+    dropped, kept = json_of("dead-letters", "list", address)
+    assert dropped["id"] in pollhook("dead-letters", "list", address).stdout
+
+    receiver.status = lambda event: 200
+    pollhook("dead-letters", "delete", address, dropped["id"])
+    pollhook("dead-letters", "replay", address)
+    receiver.wait_for(1)
+    eventually(lambda: json_of("dead-letters", "list", address) == [])
+    assert receiver.changes() == [("item.created", kept["key"])]
+
+
+def test_an_apis_text_stays_text_in_the_terminal(pollhook, json_of, subscribe, json_server):
+    key = f"a/b%20?{HOSTILE}"
+    api = json_server(lambda request: [{"id": key}])
+    address = address_of(subscribe({"request": {"url": api.url}, "items": "body", "primary_key": "id"}))
+    eventually(lambda: json_of("records", address))
+
+    for words in [(), (key,), ("--json",)]:
+        printed = pollhook("records", address, *words).stdout
+        assert "[bold red]x[/]" in printed
+        assert printed.replace("\n", "").isprintable()
+    assert json_of("records", address, key)[0]["item"] == {"id": key}
+
+
+def test_a_deployed_stack_is_found_by_name_and_requests_are_signed(pollhook, json_of, stack):
+    aws = aws_environment(stack.emulator.port) | {"AWS_PROFILE": None, "NO_PROXY": "*"}
+    pollhook("connectors", "--url", stack.outputs["ApiUrl"], code=4)
+    assert json_of("connectors", "gitea", "--stack", "pollhook", **aws)[0]["builtin"]
+    assert "does not exist" in pollhook("status", "--stack", "other", code=4, **aws).stderr
