@@ -1,0 +1,94 @@
+"""What the queue carries to the worker, and what waits in a dead letter."""
+
+from typing import Literal
+
+from pollhook.model.observation import Observation
+from pollhook.model.stored import Stored
+
+
+class Address(Stored, frozen=True, kw_only=True):
+    """The id is new at every creation, so a message for an earlier subscription of the name finds nobody."""
+
+    id: str
+    tenant: str
+    name: str
+
+
+class Observed(Stored, frozen=True, kw_only=True, tag="observed"):
+    observation: Observation
+
+
+class Replay(Stored, frozen=True, kw_only=True, tag="replay"):
+    """Deliver one item's dead letters."""
+
+    slot: str
+    parked_only: bool = False
+    trial: bool = False
+    """One attempt, although the subscription is suspended."""
+
+
+class ReplayAll(Stored, frozen=True, kw_only=True, tag="replay_all"):
+    parked_only: bool = False
+    after: str | None = None
+
+
+class Probe(Stored, frozen=True, kw_only=True, tag="probe"):
+    """Find out whether a suspended subscription's destination is back."""
+
+    persistent: bool = False
+    """Keep trying, until the pauses are as long as the watchdog's."""
+
+
+class BatchEnd(Stored, frozen=True, kw_only=True, tag="batch_end"):
+    batch: str
+    deadline: float
+
+
+class Notice(Stored, frozen=True, kw_only=True, tag="notice"):
+    """An event about the subscription itself."""
+
+    event: str
+
+
+Message = Observed | Replay | ReplayAll | Probe | BatchEnd | Notice
+
+
+class Outcome(Stored, frozen=True, kw_only=True):
+    """How one observation of a batch ended."""
+
+    key: str | None
+    state: Literal["done", "failed", "unchanged"]
+    result: str | None = None
+    """What the handler returned, as JSON text."""
+
+
+class Label(Stored, frozen=True, kw_only=True):
+    """The outside of a dead letter."""
+
+    id: str
+    """Starts with the item's slot, and sorts by revision."""
+    key: str | None = None
+    error: str = ""
+    at: float = 0
+    parked: bool = False
+    """Set aside by a suspension, and replayed when that ends."""
+
+    @property
+    def slot(self) -> str:
+        return self.id.partition("-")[0]
+
+
+class Parcel(Stored, frozen=True, kw_only=True):
+    """Events to deliver in order, or an observation that never got as far as events."""
+
+    label: Label
+    events: tuple[str, ...] = ()
+    observation: Observation | None = None
+    delivered: int = 0
+    refused: bool = False
+    """Whether the destination has turned it down before."""
+
+
+class Attempts(Stored, frozen=True, kw_only=True):
+    failed: int = 0
+    delivered: int = 0

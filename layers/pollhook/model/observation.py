@@ -1,0 +1,61 @@
+"""An observation: this item looked like this, or was gone, at this moment."""
+
+from decimal import Decimal
+from typing import Literal
+
+from pollhook.model.exact_json import digest
+from pollhook.model.stored import Stored
+
+Kind = Literal["item", "tombstone", "absent", "suspect", "unreadable"]
+"""`absent` has had its second look. A `suspect` is to get it from the worker, by a `detail` request."""
+
+
+class Sighting(Stored, frozen=True, kw_only=True):
+    """What tells one state of an item from another, and which of two is older."""
+
+    slot: str
+    """Where the item's record is kept."""
+    digest: str
+    stamp: Decimal | None = None
+    version: Decimal | None = None
+    fetched: int = 0
+    """Microseconds by our clock."""
+
+
+class Observation(Sighting, frozen=True, kw_only=True):
+    key: str | None
+    kind: Kind = "item"
+    item: str | None = None
+    """As JSON text, so that nothing on the way can change a number."""
+    error: str | None = None
+    """Why an item is unreadable."""
+    id: str = ""
+    """New each time that it is enqueued."""
+    walk: int = 0
+    """Tells the walks apart."""
+    pushed: bool = False
+    silent: bool = False
+    """If it meets no record, it is stored without events."""
+    batch: str | None = None
+
+    def sighting(self) -> Sighting:
+        return Sighting(
+            slot=self.slot, digest=self.digest, stamp=self.stamp, version=self.version, fetched=self.fetched
+        )
+
+
+class Note(Stored, frozen=True, kw_only=True):
+    """Observations that may be in the queue. Once confirmed, they are sure to have got there."""
+
+    id: str
+    entries: tuple[Sighting, ...]
+    confirmed: bool = False
+
+
+def slot_of(key: str) -> str:
+    """A hash, so that keys of any length fit a sort key, and a sweep can compare records range by range."""
+    return digest(key.encode(errors="backslashreplace"))
+
+
+def microseconds(seconds: float) -> int:
+    return round(seconds * 1_000_000)

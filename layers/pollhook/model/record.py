@@ -1,0 +1,57 @@
+"""A record: the latest accepted state of one item, and what is needed to announce it again."""
+
+from typing import Literal
+
+from pollhook.model.observation import Sighting
+from pollhook.model.stored import Stored
+
+
+class Doubt(Stored, frozen=True, kw_only=True):
+    """One walk has shown an older state. If another shows it too, the source really went back."""
+
+    digest: str
+    walk: int
+
+
+class Head(Sighting, frozen=True, kw_only=True):
+    """The part of a record that the poller compares with."""
+
+    key: str | None
+    revision: int = 0
+    live: bool = False
+    settled: int = 0
+    """The latest fetch time that the worker has dealt with, whatever it decided. It ends pending entries."""
+    doubt: Doubt | None = None
+    incomplete: bool = False
+    """The `detail` request for this state became a dead letter."""
+    observation: str = ""
+    """The observation that caused the announcement."""
+
+
+class Happening(Stored, frozen=True, kw_only=True):
+    type: str
+    trigger: str | None = None
+    entered_id: str | None = None
+    reason: Literal["changed", "deleted"] | None = None
+
+
+class Announcement(Stored, frozen=True, kw_only=True):
+    timestamp: str
+    happenings: tuple[Happening, ...] = ()
+    previous: str | None = None
+
+
+class Contents(Stored, frozen=True, kw_only=True):
+    """Items are JSON text."""
+
+    item: str | None = None
+    listed: str | None = None
+    """The item as the list showed it, where `item` came from a `detail` request."""
+    entered: dict[str, str] = {}
+    """The id of each `trigger.entered` that has had no `trigger.left`."""
+    announcement: Announcement | None = None
+
+
+class Record(Stored, frozen=True, kw_only=True):
+    head: Head
+    contents: Contents = Contents()

@@ -1,0 +1,1 @@
+"""Everything that leaves for the internet, through one guarded client."""

@@ -1,0 +1,122 @@
+"""The one HTTP client: guarded, bounded in time and size, with no cookies, proxies or redirects of its own."""
+
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from pollhook.model import limits
+from pollhook.model.http import Outgoing, Reply
+from pollhook.model.setbacks import Failure
+from pollhook.outbound import guard
+
+_HEADERS = {"User-Agent": "pollhook", "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
+
+
+class Http(Protocol):
+    def send(self, outgoing: Outgoing, *, keep: int | None = None) -> Reply:
+        """Raises Failure. With `keep`, only about that many bytes of the reply are read."""
+
+
+class _Exchange:
+    """One request's limits. A socket's own time-out is per read, and would let a dripping reply go on for ever."""
+
+    def __init__(self, seconds: float, allowed: Sequence[guard.Network]) -> None:
+        self.allowed = allowed
+        self._deadline = time.monotonic() + seconds
+        self._timer: threading.Timer | None = None
+
+    @property
+    def remaining(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def watch(self, connection: socket.socket) -> None:
+        def cut() -> None:
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+        self._timer = threading.Timer(self.remaining, cut)
+        self._timer.start()
+
+    def end(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+
+_exchange: ContextVar[_Exchange] = ContextVar("exchange")
+
+
+class _Guarded(HTTPConnection):
+    def _new_conn(self) -> socket.socket:
+        exchange = _exchange.get()
+        connection = guard.connect(self.host, self.port, exchange.remaining, exchange.allowed)
+        connection.settimeout(exchange.remaining)
+        return connection
+
+    def getresponse(self) -> Any:
+        if self.sock:
+            _exchange.get().watch(self.sock)
+        return super().getresponse()
+
+
+class _GuardedTls(_Guarded, HTTPSConnection):
+    pass
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Guarded
+
+
+class _TlsPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _GuardedTls
+
+
+class Client:
+    def __init__(self, allowed: Sequence[guard.Network] = ()) -> None:
+        self._allowed = allowed
+        self._adapter = HTTPAdapter(pool_connections=32, pool_maxsize=10)
+        self._adapter.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+
+    def send(self, outgoing: Outgoing, *, keep: int | None = None) -> Reply:
+        _exchange.set(exchange := _Exchange(outgoing.timeout, self._allowed))
+        try:
+            reply = self._exchange(outgoing, keep)
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            if exchange.remaining:
+                # The library's own messages quote the URL, which may hold a secret.
+                transient = not isinstance(error, ValueError)
+                raise Failure(_describe(error) if transient else "the URL is not valid", transient=transient) from None
+        else:
+            if exchange.remaining:  # a reply that was cut off may look complete
+                return reply
+        finally:
+            exchange.end()
+        raise Failure(f"timed out: no complete reply within {outgoing.timeout:.0f}s", transient=True)
+
+    def _exchange(self, outgoing: Outgoing, keep: int | None) -> Reply:
+        request = requests.PreparedRequest()
+        request.prepare(outgoing.method, outgoing.url, _HEADERS | outgoing.headers, data=outgoing.body)
+        content = bytearray()
+        with self._adapter.send(request, stream=True, timeout=outgoing.timeout) as response:
+            for chunk in response.iter_content(64 * 1024):
+                content += chunk
+                if keep is not None and len(content) > keep:
+                    break
+                if len(content) > limits.REPLY_BYTES:
+                    raise Failure(f"the reply is larger than {limits.REPLY_BYTES // limits.MEGABYTE} MB")
+        headers = dict(response.headers.lower_items())
+        return Reply(response.status_code, headers, bytes(content), outgoing.url)
+
+
+def _describe(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return f"the connection failed: {getattr(error, 'strerror', None) or type(error).__name__}"

@@ -1,0 +1,39 @@
+"""Makes a reply's bytes into the `body` that expressions see."""
+
+from dataclasses import replace
+from io import BytesIO
+from typing import Literal
+
+from pollhook.model.exact_json import Json, loads
+from pollhook.model.http import Reply
+
+
+def with_body(reply: Reply, kind: Literal["json", "feed"] = "json") -> Reply:
+    if reply.status in (204, 304):
+        return reply
+    try:
+        return replace(reply, body=_feed(reply) if kind == "feed" and reply.ok else loads(reply.content))
+    except ValueError as error:
+        return replace(reply, unreadable=str(error) if kind == "feed" else f"not JSON: {error}")
+
+
+def _feed(reply: Reply) -> Json:
+    import feedparser  # slow to import, and most pollers never need it
+
+    # Given bytes that look like a path or a URL, feedparser would open it.
+    parsed = feedparser.parse(BytesIO(reply.content), response_headers=reply.headers)
+    if not parsed.get("version"):
+        raise ValueError("not an RSS or Atom feed")
+    entries = [_plain(entry) for entry in parsed.entries]
+    for entry in entries:
+        entry["id"] = entry.get("id") or entry.get("link")
+    return {"feed": _plain(parsed.feed), "entries": entries}
+
+
+def _plain(value: object) -> Json:
+    """Without the parser's own additions, which say the same again."""
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in dict.items(value) if not name.endswith(("_parsed", "_detail"))}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

@@ -1,0 +1,102 @@
+"""OAuth 2 access tokens. A refresh token may work only once, so it is spent under a lock, and its heir saved at once."""
+
+import base64
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from pollhook.model.exact_json import as_text, digest_of
+from pollhook.model.grant import Grant
+from pollhook.model.http import Outgoing, Reply
+from pollhook.model.request import OAuth2
+from pollhook.model.setbacks import Failure, Wait
+from pollhook.model.stamps import read_number
+from pollhook.model.templates import Values, escape, fill_text, fill_url
+from pollhook.outbound.client import Http
+from pollhook.outbound.formats import with_body
+from pollhook.rules.masking import Mask
+from pollhook.rules.requests import query_string
+from pollhook.rules.responses import judge
+from pollhook.runtime import Runtime
+
+TIMEOUT = 10
+
+
+class GrantStore(Protocol):
+    def read(self) -> Grant: ...
+
+    def locked(self) -> AbstractContextManager[Grant]:
+        """Keeps other runs out, and gives the grant as it is then."""
+
+    def save(self, grant: Grant) -> None: ...
+
+
+class Tokens:
+    def __init__(self, auth: OAuth2, values: Values, store: GrantStore, http: Http, runtime: Runtime) -> None:
+        self._store, self._http, self._runtime = store, http, runtime
+        self._url = fill_url(auth.token_url, values)
+        fields = ("client_id", "client_secret", "scope", "refresh_token")
+        self._form = {name: fill_text(text, values) for name in fields if (text := getattr(auth, name))}
+        self._issued_for = digest_of(self._url, self._form)
+        self._given = {name: value for name, value in values.items() if name.startswith("secrets.")}
+        self._grant: Grant | None = None
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        grant = self._grant or Grant()
+        return {"oauth.access": grant.access, "oauth.refresh": grant.refresh or ""}
+
+    def access(self, *, rejected: str | None = None) -> str:
+        if self._grant is None or not self._usable(self._grant, rejected):
+            self._grant = self._store.read()
+        if not self._usable(self._grant, rejected):
+            with self._store.locked() as grant:
+                if not self._usable(grant, rejected):  # unless another run has just seen to it
+                    self._store.save(grant := self._renewed(grant))
+            self._grant = grant
+        return self._grant.access
+
+    def _usable(self, grant: Grant, rejected: str | None) -> bool:
+        fresh = grant.renew_at is None or self._runtime.now() < grant.renew_at
+        return grant.issued_for == self._issued_for and fresh and grant.access != rejected
+
+    def _renewed(self, grant: Grant) -> Grant:
+        refresh = given = self._form.get("refresh_token")
+        if given and grant.refresh and (grant.issued_for == self._issued_for or grant.has_spent(given)):
+            refresh = grant.refresh
+        asked_at = self._runtime.now()
+        body = self._exchange(refresh)
+        try:
+            lifetime = float(read_number(body.get("expires_in")))
+            renew_at = asked_at + lifetime - min(lifetime / 4, 60)
+        except ValueError:
+            renew_at = None
+        heir = as_text(body["refresh_token"]) if refresh and body.get("refresh_token") else refresh
+        if refresh and heir != refresh:
+            grant = grant.spending(refresh, given=refresh == given)
+        return grant.but(issued_for=self._issued_for, access=body["access_token"], refresh=heir, renew_at=renew_at)
+
+    def _exchange(self, refresh: str | None) -> dict[str, str]:
+        form = {**self._form, "grant_type": "refresh_token" if refresh else "client_credentials"}
+        form |= {"refresh_token": refresh} if refresh else {}
+        basic = basic_credentials(escape(form["client_id"]), escape(form.get("client_secret", "")))
+        reply = self._post(form, {})
+        if reply.status == 401 and b"invalid_grant" not in reply.content and form.pop("client_secret", None):
+            reply = self._post(form, {"Authorization": f"Basic {basic}"})  # servers differ in where they want it
+        if reply.ok and isinstance(reply.body, dict) and isinstance(reply.body.get("access_token"), str):
+            return reply.body
+        now = self._runtime.now()
+        verdict = judge((), reply, Mask({**self._given, "refresh": refresh or "", "basic": basic}), now)
+        if verdict.action == "wait":
+            raise Wait(now + verdict.pause, f"the token endpoint asked us to wait: {verdict.cause}")
+        error = reply.body.get("error") if isinstance(reply.body, dict) else None
+        cause = f"no access_token in its reply ({as_text(error)[:40]})" if reply.ok else verdict.cause
+        raise Failure(f"the token request failed: {cause}", transient=verdict.action == "retry")
+
+    def _post(self, form: dict[str, str], headers: dict[str, str]) -> Reply:
+        headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json", **headers}
+        outgoing = Outgoing("POST", self._url, headers, query_string(form).encode(), TIMEOUT)
+        return with_body(self._http.send(outgoing, keep=64 * 1024))
+
+
+def basic_credentials(username: str, password: str) -> str:
+    return base64.b64encode(f"{username}:{password}".encode()).decode()

@@ -1,0 +1,112 @@
+"""The API behind a subscription. Polls, sweeps and `detail` requests all ask it through here."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Protocol
+from urllib.parse import urljoin
+
+from pollhook.model import limits
+from pollhook.model.connector import Connector
+from pollhook.model.http import Outgoing, Reply
+from pollhook.model.request import OAuth2
+from pollhook.model.setbacks import Failure, Wait
+from pollhook.model.templates import Values, is_url
+from pollhook.outbound.client import Http
+from pollhook.outbound.credentials import authorised, secrets_in
+from pollhook.outbound.formats import with_body
+from pollhook.outbound.oauth import GrantStore, Tokens
+from pollhook.rules.masking import Mask
+from pollhook.rules.requests import origin
+from pollhook.rules.responses import Verdict, judge, read_quota
+from pollhook.runtime import Runtime
+
+_HARMLESS_HEADERS = ("accept", "user-agent")
+
+
+class Gate(Protocol):
+    """Stands before every request to the API."""
+
+    def enter(self) -> None:
+        """Takes a slot from the request budget, or raises Wait."""
+
+    def close(self, until: float) -> None:
+        """Passes on a wait that the API has named."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    verdict: Verdict
+
+
+class Source:
+    def __init__(self, connector: Connector, values: Values, http: Http, runtime: Runtime, grants: GrantStore) -> None:
+        self._connector, self._values, self._http, self._runtime = connector, values, http, runtime
+        auth = connector.auth
+        self._tokens = Tokens(auth, values, grants, http, runtime) if isinstance(auth, OAuth2) else None
+        self.statuses: Counter[str] = Counter()
+        self.quota: float | None = None
+
+    @property
+    def mask(self) -> Mask:
+        return Mask(secrets_in(self._connector.auth, self._values) | (self._tokens.secrets if self._tokens else {}))
+
+    def ask(self, outgoing: Outgoing, gate: Gate, *, link: str | None = None, detail: bool = False) -> Answer:
+        """Sends a request, or the same to a `link` that the API gave. Raises Wait, Failure or Unfillable."""
+        token = self._access()
+        reply = self._follow(outgoing, link, token, gate)
+        if reply.status == 401 and self._tokens:
+            reply = self._follow(outgoing, link, self._access(rejected=token), gate)
+        reply = with_body(reply, "json" if detail else self._connector.format)
+        now = self._runtime.now()
+        verdict = judge(self._connector.responses, reply, self.mask, now)
+        if (remaining := read_quota(reply, now).remaining) is not None:
+            self.quota = remaining
+        if verdict.pause:
+            gate.close(now + verdict.pause)
+        if verdict.action == "wait":
+            raise Wait(now + verdict.pause, f"the API asked us to wait: {verdict.cause}")
+        return Answer(reply, verdict)
+
+    def _access(self, rejected: str | None = None) -> str:
+        return self._tokens.access(rejected=rejected) if self._tokens else ""
+
+    def _follow(self, outgoing: Outgoing, link: str | None, token: str, gate: Gate) -> Reply:
+        """Follows redirects itself, so that credentials go to the request's own origin and nowhere else."""
+        home, url = origin(outgoing.url), outgoing.url
+        if link:
+            url = self.mask.reveal(link) if origin(link) == home else link
+        for _ in range(limits.REDIRECTS + 1):
+            if not is_url(url):
+                raise Failure("the API gave a link or a redirect that is not an http:// or https:// URL")
+            if origin(url) == home:
+                sent = authorised(replace(outgoing, url=url), self._connector.auth, self._values, token)
+            else:
+                headers = {name: text for name, text in outgoing.headers.items() if name.lower() in _HARMLESS_HEADERS}
+                sent = Outgoing("GET", url, headers, timeout=outgoing.timeout)
+            gate.enter()
+            started = self._runtime.now()
+            reply = self._send(sent)
+            if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+                return reply
+            url = _redirected(url, reply)
+            outgoing = replace(outgoing, timeout=max(outgoing.timeout - (self._runtime.now() - started), 1))
+            if reply.status == 303:
+                outgoing = replace(outgoing, method="GET", body=None)
+        raise Failure(f"more than {limits.REDIRECTS} redirects")
+
+    def _send(self, outgoing: Outgoing) -> Reply:
+        try:
+            reply = self._http.send(outgoing)
+        except Failure as failure:
+            self.statuses["error"] += 1
+            raise Failure(self.mask.hide(str(failure)), transient=failure.transient) from None
+        self.statuses[str(reply.status)] += 1
+        return reply
+
+
+def _redirected(url: str, reply: Reply) -> str:
+    try:
+        return urljoin(url, reply.headers["location"])
+    except ValueError:
+        return ""

@@ -1,0 +1,1 @@
+"""Decisions, as pure functions. The clock and chance are passed in."""

@@ -1,0 +1,169 @@
+"""Turns an observation and a record into the next record and its events."""
+
+from typing import Literal
+
+import msgspec
+
+from pollhook.model.connector import Connector
+from pollhook.model.event import event_id, write_event
+from pollhook.model.exact_json import Json, dumps, loads, same
+from pollhook.model.messages import Address
+from pollhook.model.observation import Observation
+from pollhook.model.record import Announcement, Contents, Doubt, Happening, Head, Record
+from pollhook.model.setup import Setup
+from pollhook.model.stamps import as_iso
+from pollhook.rules.items import compared_part, laid_over
+from pollhook.rules.known import compare
+
+Standing = Literal["older", "doubted", "equal", "newer"]
+
+
+def standing(connector: Connector, head: Head | None, observation: Observation) -> Standing:
+    """How an observation stands to the record: by stamp, then version, then fetch time."""
+    if head is None:
+        return "newer"
+    order = compare(observation, head)
+    if observation.pushed:
+        # A push may arrive at any time, so only its marks can speak for it.
+        deletes = observation.kind == "tombstone" and order == 0
+        return "newer" if head.live and (deletes or (order > 0 and not _final(connector, observation))) else "older"
+    later = observation.fetched >= head.fetched
+    if order < 0:
+        if not later or observation.kind in ("absent", "suspect"):
+            return "older"
+        if not (head.doubt and head.doubt.digest == observation.digest and head.doubt.walk != observation.walk):
+            return "doubted"
+    elif not later and (order == 0 or not head.live):
+        return "older"
+    if head.incomplete or observation.kind == "suspect":
+        return "newer"
+    return "equal" if observation.digest == head.digest or (head.live and _final(connector, observation)) else "newer"
+
+
+def _final(connector: Connector, observation: Observation) -> bool:
+    return connector.immutable and observation.kind == "item"
+
+
+def passed_over(record: Record, observation: Observation, *, doubted: bool) -> Record:
+    """The record after an older observation. It stays as it is, but the poller must learn that we got this far."""
+    head = record.head.but(settled=_settled(record.head, observation))
+    if doubted:
+        head = head.but(doubt=Doubt(digest=observation.digest, walk=observation.walk))
+    return record.but(head=head)
+
+
+def marked(record: Record | None, observation: Observation, *, incomplete: bool = False) -> Record:
+    """Advances the marks and nothing else, so that the last events can still be repeated."""
+    record = record or Record(head=Head(slot=observation.slot, key=observation.key, digest=observation.digest))
+    head = record.head
+    unmarked = observation.stamp is None and observation.version is None
+    return record.but(
+        head=head.but(
+            digest=head.digest if observation.kind == "suspect" else observation.digest,
+            stamp=head.stamp if unmarked else observation.stamp,
+            version=head.version if unmarked else observation.version,
+            fetched=max(head.fetched, observation.fetched),
+            settled=_settled(head, observation),
+            doubt=None,
+            incomplete=incomplete,
+        )
+    )
+
+
+def _settled(head: Head, observation: Observation) -> int:
+    return head.settled if observation.pushed else max(head.settled, observation.fetched)
+
+
+def listed_item(connector: Connector, record: Record | None, observation: Observation) -> str | None:
+    """The item as the list has it now."""
+    before = record and record.head.live and (record.contents.listed or record.contents.item)
+    if observation.kind == "suspect":
+        return before or None
+    if connector.merge and before and observation.item:
+        return dumps(laid_over(loads(before), loads(observation.item))).decode()
+    return observation.item
+
+
+def apply(
+    setup: Setup, record: Record | None, observation: Observation, item: str | None, listed: str | None
+) -> Record:
+    """The next record, where `item` is None for one that is gone. It names the observation if that is a change."""
+    silent = observation.silent and record is None
+    record = marked(record, observation)
+    head, contents = record.head, record.contents
+    before = contents.item if head.live else None
+    if item is None and before is None:
+        return record
+    previous = None
+    if item is not None and before is not None:
+        previous = None if setup.connector.immutable else _previous(setup.connector, loads(before), loads(item))
+        if previous is None:
+            return record.but(contents=contents.but(listed=listed))
+    head = head.but(revision=head.revision + 1, live=item is not None)
+    if silent:
+        return Record(head=head, contents=Contents(item=item, listed=listed))
+
+    change = "item.deleted" if item is None else "item.created" if before is None else "item.updated"
+    crossings, entered = _crossings(setup, head, contents.entered, before, item)
+    happenings = tuple(h for h in (Happening(type=change), *crossings) if setup.subscription.wants(h.type))
+    announcement = Announcement(
+        timestamp=as_iso(head.fetched // 1_000_000),
+        happenings=happenings,
+        previous=dumps(previous).decode() if happenings and previous is not None else None,
+    )
+    return Record(
+        head=head.but(observation=observation.id),
+        contents=Contents(item=item or before, listed=listed, entered=entered, announcement=announcement),
+    )
+
+
+def _previous(connector: Connector, before: Json, after: Json) -> dict[str, Json] | None:
+    """The old values of the changed top-level fields, or None if nothing that counts has changed."""
+    old, new = compared_part(connector, before), compared_part(connector, after)
+    if same(old, new):
+        return None
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return {}
+    kept = {name for name in old.keys() & new.keys() if same(old[name], new[name])}
+    return {name: before.get(name) for name in (old.keys() | new.keys()) - kept}
+
+
+def _crossings(
+    setup: Setup, head: Head, entered: dict[str, str], before: str | None, after: str | None
+) -> tuple[list[Happening], dict[str, str]]:
+    """The triggers left and entered, and those that the item is now announced to be in."""
+    if not setup.subscription.triggers:
+        return [], {}
+    old, new = (None if text is None else loads(text) for text in (before, after))
+    left, entering, inside = [], [], {}
+    for name, condition in sorted(setup.subscription.triggers.items()):
+        holds = after is not None and condition.holds(new)
+        if name in entered and holds:
+            inside[name] = entered[name]
+        elif name in entered:
+            reason: Literal["changed", "deleted"] = "deleted" if after is None else "changed"
+            left.append(Happening(type="trigger.left", trigger=name, entered_id=entered[name], reason=reason))
+        elif holds and not (before is not None and condition.holds(old)):
+            entering.append(Happening(type="trigger.entered", trigger=name))
+            inside[name] = _id(setup.address, head, entering[-1])
+    return left + entering, inside
+
+
+def _id(address: Address, head: Head, happening: Happening) -> str:
+    return event_id(address, head.key, head.revision, happening.type, happening.trigger)
+
+
+def events(address: Address, record: Record) -> tuple[str, ...]:
+    """The events of the record's latest revision. They depend on nothing that an edit can change."""
+    head, announcement = record.head, record.contents.announcement
+    if announcement is None:
+        return ()
+    data = {"key": head.key, "revision": head.revision, "item": msgspec.Raw(record.contents.item or "null")}
+    if announcement.previous is not None:
+        data["previous"] = msgspec.Raw(announcement.previous)
+
+    def event(happening: Happening) -> str:
+        about = {name: value for name in ("trigger", "entered_id", "reason") if (value := getattr(happening, name))}
+        return write_event(address, _id(address, head, happening), happening.type, announcement.timestamp, data | about)
+
+    return tuple(map(event, announcement.happenings))

@@ -1,0 +1,152 @@
+"""Reads the items of a reply as observations."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+
+from pollhook.model import limits
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json, as_text, digest, dumps, loads, nested_deeper
+from pollhook.model.observation import Observation, slot_of
+from pollhook.model.paging import Cursor, TimestampCursor
+from pollhook.model.setbacks import printable
+from pollhook.model.stamps import epoch_seconds, read_instant, read_number
+
+GONE = "gone"
+"""The digest of an item that is no longer there."""
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pushed: bool = False) -> Observation:
+    """Never raises: one bad item becomes one dead letter, and stops no other."""
+    key = connector.primary_key(item)
+    encoded = b""
+    try:
+        encoded = _encoded(item)
+        gone = bool(connector.tombstone and connector.tombstone.holds(item))
+        return Observation(
+            key=key,
+            slot=slot_of(_checked(connector, key)),
+            kind="tombstone" if gone else "item",
+            digest=GONE if gone else _content_digest(connector, item, encoded),
+            stamp=_stamp(connector, item, optional=gone or pushed),
+            version=_version(connector, item, optional=gone or not pushed or connector.immutable),
+            item=encoded.decode(),
+            fetched=fetched,
+            walk=walk,
+            pushed=pushed,
+        )
+    except _Unreadable as cause:
+        # It is filed under its content, so that meeting it again makes no second dead letter.
+        content = _content_digest(connector, item, encoded) if encoded else slot_of(f"{key} {cause}")
+        return Observation(
+            key=key and printable(key),
+            slot=digest(b"\xff" + content.encode()),
+            kind="unreadable",
+            digest=content,
+            item=encoded.decode() or None,
+            error=printable(str(cause)),
+            fetched=fetched,
+            walk=walk,
+        )
+
+
+def _encoded(item: Json) -> bytes:
+    try:
+        encoded = dumps(item)
+        brackets = encoded.count(b"[") + encoded.count(b"{")
+        too_deep = brackets > limits.ITEM_NESTING and nested_deeper(item, limits.ITEM_NESTING)
+    except RecursionError:
+        too_deep = True
+    if too_deep:
+        raise _Unreadable(f"the item is nested more than {limits.ITEM_NESTING} levels deep")
+    if len(encoded) > limits.ITEM_BYTES:
+        raise _Unreadable(f"the item is larger than {limits.ITEM_BYTES // limits.MEGABYTE} MB")
+    return encoded
+
+
+def _checked(connector: Connector, key: str | None) -> str:
+    if key is None:
+        raise _Unreadable(f"the item has no key at {connector.primary_key}")
+    if len(key) > limits.KEY_CHARACTERS:
+        raise _Unreadable(f"the key is longer than {limits.KEY_CHARACTERS} characters")
+    if not key.isascii() and any("\ud800" <= character <= "\udfff" for character in key):
+        raise _Unreadable("the key holds half of a surrogate pair")
+    return key
+
+
+def _content_digest(connector: Connector, item: Json, encoded: bytes) -> str:
+    return digest(dumps(compared_part(connector, item)) if connector.ignore else encoded)
+
+
+def _stamp(connector: Connector, item: Json, *, optional: bool) -> Decimal | None:
+    if not (field := connector.stamp_field):
+        return None
+    if (written := field(item)) is None and optional:
+        return None
+    try:
+        return read_stamp(connector.cursor, written)
+    except ValueError:
+        found = "nothing" if written is None else as_text(written)[:60]
+        raise _Unreadable(f"cannot read the stamp at {field}: found {found}") from None
+
+
+def read_stamp(cursor: Cursor | None, written: Json) -> Decimal:
+    """Raises ValueError."""
+    if not isinstance(cursor, TimestampCursor):
+        return read_number(written)
+    zone = cursor.timezone.info
+    if "%" in cursor.format and isinstance(written, str):
+        try:
+            moment = datetime.strptime(written, cursor.format)  # noqa: DTZ007
+            return epoch_seconds(moment, zone) + (Decimal(moment.microsecond).scaleb(-6) if moment.microsecond else 0)
+        except ValueError:
+            pass  # the pattern is for the filter, and the items may spell their stamps otherwise
+    return read_instant(written, zone)
+
+
+def _version(connector: Connector, item: Json, *, optional: bool) -> Decimal | None:
+    if not connector.version or ((written := connector.version(item)) is None and optional):
+        return None
+    try:
+        return read_number(written)
+    except ValueError:
+        raise _Unreadable(f"the version at {connector.version} is not a number") from None
+
+
+def compared_part(connector: Connector, item: Json) -> Json:
+    for path in connector.ignore:
+        item = _without(item, path.split("."))
+    return item
+
+
+def _without(value: Json, path: Sequence[str]) -> Json:
+    if not isinstance(value, dict | list):
+        return value
+    step, rest = path[0], path[1:]
+    kept = {
+        name: _without(child, rest) if step in ("*", str(name)) else child
+        for name, child in (value.items() if isinstance(value, dict) else enumerate(value))
+        if rest or step not in ("*", str(name))
+    }
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
+def laid_over(base: Json, changes: Json) -> Json:
+    """For `merge`. A top-level field is replaced whole, as APIs that send only changed fields mean it."""
+    return base | changes if isinstance(base, dict) and isinstance(changes, dict) else changes
+
+
+def last_entries(connector: Connector, observations: Iterable[Observation]) -> list[Observation]:
+    """Each key's last entry. They share a fetch time, so the worker could not put two in order."""
+    latest: dict[str, Observation] = {}
+    for observation in observations:
+        earlier = latest.pop(observation.slot, None)
+        if connector.merge and earlier and earlier.kind == observation.kind == "item":
+            merged = laid_over(loads(earlier.item or ""), loads(observation.item or ""))
+            observation = observe(connector, merged, observation.fetched, observation.walk, pushed=observation.pushed)
+        latest[observation.slot] = observation
+    return list(latest.values())

@@ -1,0 +1,47 @@
+"""Decides which observations the worker has, or is sure to get, already."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from pollhook.model.observation import Observation, Sighting
+from pollhook.model.record import Head
+from pollhook.rules.items import GONE
+
+Novelty = Literal["known", "new", "older"]
+"""An `older` state is sent again by every walk, because it takes two to convince the worker."""
+
+
+class Pending(NamedTuple):
+    sighting: Sighting
+    confirmed: bool
+
+
+def compare(one: Sighting, other: Sighting) -> int:
+    """By stamp, then by version, where both have them. Below zero if `one` is older."""
+    for mine, theirs in ((one.stamp, other.stamp), (one.version, other.version)):
+        if mine is not None and theirs is not None and mine != theirs:
+            return -1 if mine < theirs else 1
+    return 0
+
+
+def caught_up(entry: Sighting, head: Head | None) -> bool:
+    return head is not None and head.settled >= entry.fetched
+
+
+def novelty(observation: Observation, head: Head | None, pending: Sequence[Pending], *, immutable: bool) -> Novelty:
+    """The record alone is not enough: it may be A, with B in the queue, when the item goes back to A."""
+    queued = [entry for entry in pending if not caught_up(entry.sighting, head)]
+    states = [entry.sighting for entry in queued] + ([head] if head else [])
+    if not states or any(not entry.confirmed for entry in queued):
+        return "older" if any(compare(observation, state) < 0 for state in states) else "new"
+    latest = max(states, key=lambda state: (state is not head, state.fetched))
+    if immutable and observation.kind == "item" and (head.live if head and not queued else latest.digest != GONE):
+        return "known"
+    if any(compare(observation, state) < 0 for state in states):
+        return "older"
+    same = latest.digest == observation.digest and _adds_no_mark(observation, latest)
+    return "known" if same and (queued or not (head and head.doubt)) else "new"
+
+
+def _adds_no_mark(observation: Observation, state: Sighting) -> bool:
+    return observation.stamp in (None, state.stamp) and observation.version in (None, state.version)

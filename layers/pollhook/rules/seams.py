@@ -1,0 +1,63 @@
+"""Notices when offset or numbered pages shift, which would hide a row between two of them.
+
+Two pages are joined if the second holds the last row of the first, or if the first, read again, still ends on that
+row. Otherwise the walk goes on from whatever page it can still recognise.
+"""
+
+from pollhook.model.exact_json import Json, digest
+from pollhook.model.observation import Observation
+from pollhook.model.setbacks import Failure
+from pollhook.model.walk import Edge, Seam
+
+_MOST_STALLS = 8
+_MOST_RESTARTS = 5
+
+
+def marks(observations: list[Observation]) -> list[str]:
+    """A row that was edited may have moved, so it no longer vouches for the rows before it."""
+    return [digest(f"{o.slot}{o.digest if o.stamp is None else o.stamp}".encode(), 6) for o in observations]
+
+
+def cross(seam: Seam, here: Edge, rows: list[str]) -> Seam:
+    """The seam after reading `here`. `next_position` says what to read then."""
+    behind, ahead = seam.behind, seam.ahead
+    if seam.unchecked:
+        return _restarted(seam)
+    if behind is None:
+        return seam.but(behind=here)
+    if ahead is None:
+        if behind.last is None or behind.last in rows:
+            return _joined(seam, here, moved_on=here.last != behind.last or len(rows) == 1)
+        return seam.but(ahead=here)
+    if here.last == behind.last:
+        return _joined(seam, ahead, moved_on=True)
+    if here.position is None or behind.first in rows or behind.last in rows:
+        return _joined(seam, here, moved_on=False)
+    return _restarted(seam)
+
+
+def skip(seam: Seam, here: Edge) -> Seam:
+    """Passes a seam without a check, and remembers that."""
+    moved_on = seam.behind is None or here.last is None or here.last != seam.behind.last
+    return _joined(seam, here, moved_on=moved_on).but(unchecked=seam.behind is not None)
+
+
+def next_position(seam: Seam) -> tuple[bool, Json]:
+    """Whether there is another page to read, and its position."""
+    if seam.behind is None:
+        return True, None
+    if seam.ahead:
+        return True, seam.behind.position
+    return seam.behind.following is not None, seam.behind.following
+
+
+def _joined(seam: Seam, edge: Edge, *, moved_on: bool) -> Seam:
+    if not moved_on and seam.stalls >= _MOST_STALLS:
+        raise Failure("the pages do not move on: the API ignores the page parameter, or its rows shift too fast")
+    return seam.but(behind=edge, ahead=None, stalls=0 if moved_on else seam.stalls + 1)
+
+
+def _restarted(seam: Seam) -> Seam:
+    if seam.restarts >= _MOST_RESTARTS:
+        raise Failure("the list keeps shifting while it is read", transient=True)
+    return Seam(restarts=seam.restarts + 1)

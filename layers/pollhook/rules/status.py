@@ -1,0 +1,100 @@
+"""A subscription's status, as its users see it."""
+
+from pollhook.model.event import event_id, write_event
+from pollhook.model.exact_json import Json
+from pollhook.model.messages import Notice
+from pollhook.model.settings import MINUTE
+from pollhook.model.stamps import as_iso
+from pollhook.model.state import LastRun, State, StateName
+from pollhook.model.stored import Stored
+from pollhook.rules import cursors
+
+LOST_AFTER = 3 * MINUTE
+"""A run this late is not coming: Scheduler fires within two minutes."""
+
+
+class Status(Stored, frozen=True, kw_only=True, omit_defaults=False):
+    state: StateName
+    cause: str | None
+    """Why it is not active, or is behind."""
+    runs: int
+    cursor: Json
+    lag_seconds: int
+    """Since the last complete poll began."""
+    baseline: str
+    """`running` until the first walk is complete, then `done`."""
+    fetched: int
+    """Items read so far by an unfinished walk."""
+    held_deletes: int
+    dead_letters: bool
+    overdue: bool
+    quiet: bool
+    last_run: LastRun | None
+
+
+def state_name(state: State) -> StateName:
+    if state.paused:
+        return "paused"
+    return "suspended" if state.suspended else "failing" if state.progress.backoff else "active"
+
+
+def is_overdue(state: State, now: float) -> bool:
+    return not state.paused and now > state.overdue_at
+
+
+def is_quiet(state: State, now: float) -> bool:
+    late = state.quiet_at is not None and now > state.quiet_at
+    return late and state_name(state) == "active" and not is_overdue(state, now)
+
+
+def has_lost_a_run(state: State, now: float) -> bool:
+    """Its last run died, or its next one never came."""
+    if state.paused or now < state.lease_until:
+        return False
+    return state.holder is not None or now > state.expected_at + LOST_AFTER
+
+
+def cause(state: State, now: float) -> str | None:
+    progress = state.progress
+    if stopped := state.paused or state.suspended or (progress.backoff and progress.backoff.error):
+        return stopped
+    if now < state.wait_until:
+        return f"the API asked for no request before {as_iso(state.wait_until)}"
+    if has_lost_a_run(state, now):
+        return "the last run did not finish" if state.holder else "a scheduled run did not come"
+    if progress.sweep_backoff:
+        return f"the sweep fails: {progress.sweep_backoff.error}"
+    if progress.held:
+        return f"{progress.held.count} deletes are held. A sweep with force releases them"
+    if progress.last_run and progress.last_run.outcome == "waiting":
+        return progress.last_run.error
+    if is_overdue(state, now):
+        return "a long walk is under way" if progress.walk else "no poll has completed within max_lag"
+    return "nothing has changed within max_quiet" if is_quiet(state, now) else None
+
+
+def status_of(state: State, now: float) -> Status:
+    progress = state.progress
+    walk = progress.walk or (progress.sweep and progress.sweep.walk)
+    return Status(
+        state=state_name(state),
+        cause=cause(state, now),
+        runs=progress.runs,
+        cursor=cursors.shown(progress),
+        lag_seconds=max(round(now - (progress.polled_at or state.created_at)), 0),
+        baseline="done" if progress.baseline_done else "running",
+        fetched=walk.rows if walk else 0,
+        held_deletes=progress.held.count if progress.held else 0,
+        dead_letters=state.letters > 0,
+        overdue=is_overdue(state, now),
+        quiet=is_quiet(state, now),
+        last_run=progress.last_run,
+    )
+
+
+def change_notice(before: State, after: State, now: float) -> Notice | None:
+    if (name := state_name(after)) == state_name(before):
+        return None
+    data = {"state": name, "cause": None if name == "active" else cause(after, now)}
+    identifier = event_id(after.address, name, now)
+    return Notice(event=write_event(after.address, identifier, "subscription.state_changed", as_iso(now), data))

@@ -1,0 +1,53 @@
+"""Time, chance and threads: all that is not deterministic, in one place that a simulation can replace."""
+
+import random
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Runtime:
+    def __init__(self) -> None:
+        # Tasks start tasks of their own, so the pool must be larger than any batch that waits on it.
+        self._threads = ThreadPoolExecutor(max_workers=128)
+
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0))
+
+    def random(self) -> float:
+        return random.random()
+
+    def new_id(self) -> str:
+        return secrets.token_hex(10)
+
+    def start(self, task: Callable[[], R]) -> Future[R]:
+        return self._threads.submit(task)
+
+    def join(self, task: Future[R], timeout: float | None = None) -> None:
+        wait([task], timeout)
+
+    def map(self, function: Callable[[T], R], values: Sequence[T], *, width: int = 10) -> list[R]:
+        """Side by side. Every call has ended by the time this returns or raises."""
+        lanes = min(width, len(values))
+        if lanes < 2:
+            return [function(value) for value in values]
+
+        def start(lane: int) -> Future[list[R]]:
+            return self.start(lambda: [function(value) for value in values[lane::lanes]])
+
+        tasks = [start(lane) for lane in range(lanes)]
+        for task in tasks:
+            self.join(task)
+        return [tasks[index % lanes].result()[index // lanes] for index in range(len(values))]
+
+
+def chunks(values: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [values[start : start + size] for start in range(0, len(values), size)]
