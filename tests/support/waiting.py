@@ -5,11 +5,11 @@ import time
 import pytest
 
 
-def eventually(condition, what="the condition", seconds=120):
+def eventually(condition, what="the condition", seconds=120, pause=0.1):
     """The first true value of `condition()`. The limit is generous, since a loaded machine must not fail a test."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             pytest.fail(f"still waiting for {what() if callable(what) else what} after {seconds} s")
-        time.sleep(0.1)
+        time.sleep(pause)
     return value

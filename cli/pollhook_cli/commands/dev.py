@@ -22,6 +22,9 @@ def dev(
     handlers: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="A folder of Python handlers for the worker.")
     ] = None,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="K=V", help="A parameter of the template. Repeatable.")
+    ] = None,
 ) -> None:
     """Run the whole stack on this machine, with no AWS account.
 
@@ -29,7 +32,7 @@ def dev(
 
     Example: pollhook dev --port 8400 --state .pollhook
     """
-    parameters = {"BudgetSeconds": budget}
+    parameters = {"BudgetSeconds": budget, **dict(pair.partition("=")[::2] for pair in parameter or [])}
     with (
         until_interrupted(),
         local_stack(port=port, state=state, handlers=handlers, parameters=parameters, on_log=_show) as stack,

@@ -16,12 +16,14 @@ from typing import Any
 
 from ministack import app as server
 from ministack.core import lambda_runtime
-from ministack.services import lambda_svc, scheduler, sqs
+from ministack.services import cloudwatch_logs, lambda_svc, scheduler, sqs
 
 from pollhook_cli.local.http import is_local
 
 Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
+
+_LOGS_KEPT = 1000
 
 _serve = server.app
 _invoke = lambda_svc._execute_function_dispatch
@@ -41,7 +43,15 @@ def _invoke_and_report(function: Message, config: Message, *arguments: object) -
         lambda_svc._emit_lambda_metrics(config["FunctionName"], duration_ms=0, error=True, throttle=False)
         lines.append(json.dumps({"level": "ERROR", "message": "crashed", "error": result.get("body")}))
     sys.stdout.write("".join(f"{config['FunctionName']}\t{line}\n" for line in lines))
+    _forget_old_logs(config["FunctionName"])
     return result
+
+
+def _forget_old_logs(function_name: str) -> None:
+    """Every invocation adds a log stream, which would stay in memory and in the saved state for ever."""
+    streams = cloudwatch_logs._log_groups.get(f"/aws/lambda/{function_name}", {}).get("streams", {})
+    for name in list(streams)[:-_LOGS_KEPT]:
+        streams.pop(name, None)
 
 
 def _restore_queues(saved: Message) -> None:

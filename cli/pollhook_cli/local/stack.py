@@ -25,11 +25,20 @@ class LocalStack:
 
     def queued(self) -> int:
         """How many observations wait for a worker, or are with one."""
-        counts = self.emulator.client("sqs").get_queue_attributes(
-            QueueUrl=self.outputs["QueueUrl"],
-            AttributeNames=["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"],
-        )
-        return sum(map(int, counts["Attributes"].values()))
+        return self._count("ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible")
+
+    def in_flight(self) -> int:
+        return self._count("ApproximateNumberOfMessagesNotVisible")
+
+    def run_workers(self, enabled: bool) -> None:
+        functions = self.emulator.client("lambda")
+        mappings = functions.list_event_source_mappings(FunctionName=self.outputs["WorkerFunctionName"])
+        functions.update_event_source_mapping(UUID=mappings["EventSourceMappings"][0]["UUID"], Enabled=enabled)
+
+    def _count(self, *kinds: str) -> int:
+        sqs = self.emulator.client("sqs")
+        counts = sqs.get_queue_attributes(QueueUrl=self.outputs["QueueUrl"], AttributeNames=kinds)["Attributes"]
+        return sum(map(int, counts.values()))
 
 
 @contextmanager

@@ -1,0 +1,80 @@
+"""`pollhook demo`: a sample API that keeps changing, and its events."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from pollhook.model.exact_json import Json
+from pollhook_cli.local.feed import Feed
+from pollhook_cli.local.http import serve
+from pollhook_cli.local.interrupt import until_interrupted
+from pollhook_cli.local.sample_api import SampleApi, sample_connector
+from pollhook_cli.local.stack import local_stack
+from pollhook_cli.output import say
+
+_TITLES = ("Draft the proposal", "Fix the login page", "Book the venue", "Update the price list", "Test the backup")
+_STEP_SECONDS = 3
+_SETTINGS = {"schedule": {"every": "1s"}, "start": "beginning", "triggers": {"ready": "status == 'in review'"}}
+_COLOURS = {"item.created": "green", "item.updated": "yellow", "item.deleted": "red"}
+
+
+def demo(
+    seconds: Annotated[int | None, typer.Option(min=1, help="End this long after the stack is ready.")] = None,
+) -> None:
+    """See events arrive from a sample API that has no webhooks. Needs no AWS account.
+
+    Example: pollhook demo --seconds 20
+    """
+    api = SampleApi()
+    say("Starting the stack on this machine...", "dim")
+    with until_interrupted(), serve(api.page) as url, local_stack() as stack:
+        say(f"A team is at work in a task tracker that has no webhooks: {url}/tasks")
+        say(f"Pollhook polls it every second, and sends each change here. Try: pollhook status --url {stack.url}")
+        say("Ctrl-C stops.", "dim")
+        feed = Feed(stack, _show)
+        with _team_at_work(api), feed.subscribed(sample_connector(url), _SETTINGS):
+            feed.follow(seconds)
+
+
+@contextmanager
+def _team_at_work(api: SampleApi) -> Iterator[None]:
+    """At each step one task begins, and the three before it move on."""
+    stopped = threading.Event()
+
+    def work() -> None:
+        for newest, title in enumerate(itertools.cycle(_TITLES), start=1):
+            api.save(newest, title=title)
+            for age, change in enumerate(({"status": "in review"}, {"status": "done"}, {"deleted": True}), start=1):
+                if newest > age:
+                    api.save(newest - age, None, **change)
+            if stopped.wait(_STEP_SECONDS):
+                return
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+
+
+def _show(event: Json) -> None:
+    kind, data = event["type"], event["data"]
+    item, previous = data["item"], data.get("previous", {})
+    if "trigger" in data:
+        detail = f"trigger: {data['trigger']}"
+    else:
+        detail = f"{previous['status']} -> {item['status']}" if "status" in previous else ""
+    time = datetime.fromisoformat(event["timestamp"]).astimezone()
+    say(
+        Text.assemble(
+            (f"{time:%H:%M:%S}  ", "dim"),
+            (f"{kind:17}", _COLOURS.get(kind, "cyan")),
+            f"#{data['key']:4}{item['title']:23}{detail}".rstrip(),
+        )
+    )
