@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-import msgspec
 import pytest
 import yaml
 
 from pollhook import catalogue
 from pollhook.model.connector import Connector
+from pollhook.model.schema import json_schema
 from pollhook.model.templates import placeholders
 from pollhook.model.validation import parse
 from tests.catalogue.fakes import FAKES
@@ -18,6 +18,14 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def yaml_blocks(page):
     return re.findall(r"```yaml\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def words_in(schema):
+    """The keys and the fixed values that a JSON Schema allows."""
+    yield from schema.get("enum", [schema["const"]] if "const" in schema else [])
+    yield from schema.get("properties", {})
+    for part in (*schema.get("properties", {}).values(), *schema.get("anyOf", []), schema.get("items")):
+        yield from words_in(part) if part else ()
 
 
 def test_every_connector_has_a_fake():
@@ -39,10 +47,7 @@ def test_a_connector_and_its_row_in_the_catalogue_list_what_it_needs(name):
 
 
 def test_the_reference_names_every_key_and_type():
-    schema = msgspec.json.schema(Connector, schema_hook=lambda kind: {"type": "string"})
-    names = set()
-    for section in schema["$defs"].values():
-        names |= {*section["properties"], *section["properties"].get("type", {}).get("enum", [])}
+    names = set(words_in(json_schema(Connector)))
     page = (DOCS / "connectors.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
 

@@ -72,12 +72,11 @@ def test_an_edit_during_the_walk_hides_no_row_of_a_tie_that_is_longer_than_a_pag
 
 
 def test_hubspot_fails_before_it_pages_past_its_cap(link):
-    api = HubSpot()
-    api.create(1, at=0)
+    api = HubSpot(rows=1)
     last_page = {"results": api.show(api.live()), "paging": {"next": {"after": "10000"}}}
     api.intercept = lambda request: Reply(last_page) if b'"after"' not in request.body else None
     link.start(api)
-    assert link.subscription.wait_for_run()["outcome"] == "failed"
+    assert "result cap" in link.subscription.wait_for_run("failed")["error"]
     assert api.breaches == []
 
 

@@ -25,7 +25,7 @@ request:
 auth: {type: bearer, token: "{{ secrets.token }}"}
 items: body.results
 primary_key: id
-cursor: {type: timestamp, field: updatedAt, format: epoch_millis, order: ascending, lookback: 5m, initial: "0"}
+cursor: {type: timestamp, field: updatedAt, format: epoch_millis, quoted: true, order: ascending, lookback: 5m, initial: "0"}
 pagination: {type: token, next: body.paging.next.after}
 responses:
   # A page that reaches past a query's 10,000th result is refused.

@@ -7,4 +7,4 @@ request:
   headers: {Accept: "application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.8"}
 format: feed
 items: body.entries
-primary_key: id || link || title  # RSS does not require a guid
+primary_key: id || title  # `id` is the guid, or else the link; RSS requires neither

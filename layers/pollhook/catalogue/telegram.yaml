@@ -15,8 +15,8 @@ request:
 items: body.result
 primary_key: update_id
 immutable: true
-# A token, not a number that only rises: after an idle week the ids start again anywhere.
-cursor: {type: token, next: "body.result[-1] && sum([body.result[-1].update_id, `1`])"}
+# Sending an offset discards the updates before it.
+cursor: {type: number, field: update_id, order: ascending, add: 1}
 pagination: {type: cursor}
 responses:
   - {when: body.parameters.retry_after, then: wait, seconds: body.parameters.retry_after}

@@ -33,6 +33,8 @@ class TimestampCursor(Section, frozen=True, tag="timestamp"):
     """The item's time of change. Without one, the `Date` header of a walk's first reply serves."""
     format: str = "iso8601"
     """How `{{ cursor }}` is written: `iso8601`, `epoch_seconds`, `epoch_millis`, or a strftime pattern."""
+    quoted: bool = False
+    """Send an epoch number as text in a JSON body."""
     timezone: Zone = Zone()
     """For stamps and patterns that name no zone."""
     order: Order = "unknown"

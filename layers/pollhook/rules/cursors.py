@@ -3,8 +3,10 @@
 import math
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from pollhook.model.connector import Connector
-from pollhook.model.exact_json import Json
+from pollhook.model.exact_json import Json, as_text
 from pollhook.model.paging import Cursor, CursorPages, NumberCursor, StampCursor, TimestampCursor, TokenCursor
 from pollhook.model.stamps import EXACT, as_datetime, as_iso
 from pollhook.model.state import Progress
@@ -29,6 +31,8 @@ def written(cursor: Cursor | None, value: Json) -> Json:
     match cursor:
         case TimestampCursor() | NumberCursor() | TokenCursor() if value is None:
             return cursor.initial
+        case TimestampCursor(quoted=True):
+            return as_text(written(replace(cursor, quoted=False), value))
         case TimestampCursor(format="iso8601"):
             return as_iso(value)
         case TimestampCursor(format="epoch_seconds"):
