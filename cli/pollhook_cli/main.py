@@ -15,7 +15,7 @@ from pollhook_cli.printable import printable
 # Help section -> command -> the module of `commands` that defines it.
 SECTIONS = {
     "Run on this machine": {"demo": "demo", "watch": "watch", "dev": "dev"},
-    "Write a connector": {"plan": "plan", "schema": "schema"},
+    "Write a connector": {"preview": "preview", "probe": "probe", "plan": "plan", "schema": "schema"},
     "Operate a stack": {
         "apply": "apply",
         "status": "status",

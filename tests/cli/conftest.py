@@ -4,6 +4,13 @@ import pytest
 from typer.testing import CliRunner
 
 from pollhook_cli.main import app
+from tests.cli.list_api import ListApi
+
+
+@pytest.fixture
+def api():
+    with ListApi() as running:
+        yield running
 
 
 @pytest.fixture

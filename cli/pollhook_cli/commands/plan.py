@@ -9,15 +9,16 @@ from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json
 from pollhook.model.request import RateLimit
 from pollhook.model.settings import Duration
+from pollhook.model.setup import placeholder_values
 from pollhook.model.subscription import Subscription
 from pollhook.model.validation import Invalid, load, parse
 from pollhook_cli.failure import BadInput
 from pollhook_cli.files import read_connector, read_document
 from pollhook_cli.options import AsJson
 from pollhook_cli.output import counted, heading, print_fields, print_json, print_table, say, span
-from pollhook_cli.page_size import page_size_of
 from pollhook_cli.planning.figures import figures
 from pollhook_cli.planning.traffic import Traffic, is_partial
+from pollhook_cli.request_fields import page_size_of
 
 _MOST = 10**12
 
@@ -48,7 +49,7 @@ def plan(
     subscription = read_document(file).parsed(Subscription)
     source = load(read_connector(connector or _beside(file, subscription.connector)), Connector)
     if source.pagination and not page_size:
-        if not (found := page_size_of(source.request, source.config | subscription.config)):
+        if not (found := page_size_of(source.request, placeholder_values(source, subscription.config, {}))):
             raise BadInput("the request names no page size: give --page-size")
         page_size = found[1]
     partial = [str(sweep.covers) for sweep in source.sweeps if is_partial(sweep)]

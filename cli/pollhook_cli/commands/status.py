@@ -108,8 +108,8 @@ def _state(status: Json) -> Text:
     return cell(status["state"], _COLOURS.get(status["state"], ""))
 
 
-def _lag(status: Json) -> str | None:
-    return None if status["lag_seconds"] is None else span(status["lag_seconds"])
+def _lag(status: Json) -> str:
+    return span(status["lag_seconds"])
 
 
 def _backfill(status: Json) -> str | None:

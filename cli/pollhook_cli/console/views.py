@@ -71,7 +71,7 @@ def _row(subscription: Json) -> Json:
         "group": "attention" if found else "paused" if status["state"] == "paused" else "healthy",
         "flags": [trouble for trouble in found if trouble != status["state"]],
         "cause": status["cause"],
-        "lag": None if status["lag_seconds"] is None else span(status["lag_seconds"]),
+        "lag": span(status["lag_seconds"]),
         "backfilled": status["fetched"] if status["baseline"] == "running" else None,
     }
 

@@ -1,19 +1,21 @@
 """A subscription in a few sentences, for whoever has to run it next."""
 
 from pollhook.model.connector import Connector
-from pollhook.model.exact_json import Json, as_text
+from pollhook.model.exact_json import as_text
 from pollhook.model.paging import StampCursor
-from pollhook.model.settings import MINUTE
-from pollhook.model.templates import PLACEHOLDER
+from pollhook.model.setup import placeholder_values
+from pollhook.model.templates import PLACEHOLDER, Values
+from pollhook.rules.schedules import overdue_at
 from pollhook_cli.output import span
 from pollhook_cli.planning.traffic import Traffic
 
 
 def handover(traffic: Traffic) -> dict[str, str]:
     connector, subscription, budget = traffic.connector, traffic.subscription, traffic.budget
-    url = _with_config(connector.request.url, connector.config | subscription.config)
-    max_lag = subscription.max_lag or max(3 * traffic.poll.cadence.longest_gap, 10 * MINUTE)
-    alarms = [f"no complete poll for {span(max_lag)}", "any dead letter", "suspension", "held deletes"]
+    url = _with_config(connector.request.url, placeholder_values(connector, subscription.config, {}))
+    by_ticks = subscription.schedule.cron and subscription.max_lag is None
+    max_lag = "three ticks" if by_ticks else span(overdue_at(subscription, since=0))
+    alarms = [f"no complete poll for {max_lag}", "any dead letter", "suspension", "held deletes"]
     if subscription.max_quiet:
         alarms.append(f"no change for {subscription.max_quiet}")
     return {
@@ -30,10 +32,9 @@ def handover(traffic: Traffic) -> dict[str, str]:
     }
 
 
-def _with_config(template: str, config: dict[str, Json]) -> str:
+def _with_config(template: str, values: Values) -> str:
     """Any other placeholder stays, so no secret is shown."""
-    values = {f"config.{name}": as_text(value) for name, value in config.items()}
-    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+    return PLACEHOLDER.sub(lambda match: as_text(values.get(match[1], match[0])), template)
 
 
 def _checkpoint(connector: Connector) -> str:

@@ -14,7 +14,7 @@ def worst_first(subscription: Json) -> tuple[Json, ...]:
     """A sort key. Healthy subscriptions go by name, so that they keep their places as their lag changes."""
     status = subscription["status"]
     found = troubles(status)
-    lag = status["lag_seconds"] or 0 if found else 0
+    lag = status["lag_seconds"] if found else 0
     rank = _WORST_FIRST.index(found[0]) if found else len(_WORST_FIRST)
     return rank, -lag, subscription["tenant"], subscription["name"]
 

@@ -40,7 +40,7 @@ function row(subscription, selected) {
     element("td", {}, element("a", { href: `#${encodeURI(address)}` }, address), remark && element("small", {}, remark)),
     element("td", {}, connector),
     element("td", {}, ...badges(subscription)),
-    element("td", {}, lag ?? "–"),
+    element("td", {}, lag),
   );
 }
 

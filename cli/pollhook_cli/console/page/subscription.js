@@ -55,7 +55,7 @@ function showStatus(subscription) {
   button("poll").disabled = button("pause").hidden = state === "paused";
   button("resume").hidden = state !== "paused" && state !== "suspended";
   const facts = {
-    Lag: subscription.lag ?? "No complete poll yet",
+    Lag: subscription.lag,
     "Last run": subscription.last_run ?? "None yet",
     Runs: subscription.runs.toLocaleString(),
     Cursor: subscription.cursor,

@@ -1,0 +1,94 @@
+"""Tries a connector on its API, and stores and delivers nothing."""
+
+from typing import Annotated
+
+import typer
+
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json, as_text
+from pollhook.model.paging import StampCursor
+from pollhook.rules.items import read_stamp
+from pollhook_cli.failure import BadInput, ExitCode
+from pollhook_cli.inspecting.opening import AccessToken, NewToken, open_reader
+from pollhook_cli.inspecting.previewing import preview_of
+from pollhook_cli.options import AsJson, ConfigPairs, ConnectorName, SecretPairs
+from pollhook_cli.output import counted, heading, print_json, print_table, say, shortened
+
+_ROWS = 10
+
+
+def preview(
+    connector: ConnectorName,
+    config: ConfigPairs = None,
+    secret: SecretPairs = None,
+    cursor: Annotated[str | None, typer.Option(metavar="VALUE", help="Read as a later poll, from this cursor.")] = None,
+    whole: Annotated[bool, typer.Option("--all", help="Read every page, and count the items.")] = False,
+    access_token: AccessToken = None,
+    new_token: NewToken = None,
+    as_json: AsJson = False,
+) -> None:
+    """Dry-run a connector: its request, items, next request and likely mistakes.
+
+    Only the first page is read. On an API that drops what a later request acknowledges, such as Telegram's, --all and
+    --cursor lose those items.
+
+    Examples:
+      pollhook preview tasks.yaml --secret token=TASKS_TOKEN
+      pollhook preview rss --config url=https://example.com/feed.xml --all
+    """
+    with open_reader(connector, config, secret, access_token, new_token) as reader:
+        result = preview_of(reader, _committed(reader.connector, cursor), whole=whole)
+    (print_json if as_json else _print)(result)
+    if result["error"] or result["warnings"]:
+        raise typer.Exit(ExitCode.FAILED if result["error"] else ExitCode.NEEDS_ATTENTION)
+
+
+def _committed(connector: Connector, written: str | None) -> Json:
+    if written is not None and connector.cursor is None:
+        raise BadInput("--cursor needs a connector with a cursor")
+    if written is None or not isinstance(connector.cursor, StampCursor):
+        return written
+    try:
+        return read_stamp(connector.cursor, written)
+    except ValueError as error:
+        raise BadInput(f"--cursor: {error}") from None
+
+
+def _print(result: Json) -> None:
+    say("Request", "bold")
+    _print_request(result["request"])
+    if result["status"]:
+        heading(f"Reply: HTTP {result['status']}, {counted(len(result['items']), 'item')}")
+    if items := result["items"]:
+        _print_items(items)
+    if result["complete"]:
+        heading(f"In all: {counted(result['count'], 'item')}, read in {counted(result['requests'], 'request')}")
+    if result["next_request"]:
+        heading("Next poll" if result["complete"] else "Next page (--all reads on)")
+        _print_request(result["next_request"])
+    if result["error"] or result["warnings"]:
+        say("")
+    if result["error"]:
+        say(f"Failed: {result['error']}", "red")
+    for warning in result["warnings"]:
+        say(f"Warning: {warning}", "yellow")
+
+
+def _print_request(request: Json) -> None:
+    say(f"{request['method']} {request['url']}")
+    for name, value in request["headers"].items():
+        say(f"{name}: {value}", "dim")
+    if request["body"] is not None:
+        say(as_text(request["body"]))
+
+
+def _print_items(items: list[Json]) -> None:
+    columns = ["key", *(name for name in ("stamp", "version") if any(item[name] is not None for item in items))]
+    columns += ["kind"] * any(item["kind"] != "item" for item in items)
+    rows = [
+        [*(item[name] and shortened(item[name], 40) for name in columns), shortened(item["item"], 80)]
+        for item in items[:_ROWS]
+    ]
+    print_table([*columns, "item"], rows)
+    if len(items) > _ROWS:
+        say(f"and {len(items) - _ROWS:,} more; --json has them in full", "dim")

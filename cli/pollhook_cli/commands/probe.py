@@ -1,0 +1,79 @@
+"""Finds out by experiment what an API really does."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pollhook.model.exact_json import Json, as_text
+from pollhook_cli.failure import Failure
+from pollhook_cli.inspecting.opening import AccessToken, NewToken, open_reader
+from pollhook_cli.inspecting.probes.filtering import probe_filter
+from pollhook_cli.inspecting.probes.headers import probe_quota, probe_validators
+from pollhook_cli.inspecting.probes.ordering import probe_order, probe_sort
+from pollhook_cli.inspecting.probes.page_size import probe_page_size
+from pollhook_cli.inspecting.probes.sample import may_acknowledge, take_sample
+from pollhook_cli.inspecting.probes.snapshot import probe_silent_edits
+from pollhook_cli.inspecting.probes.stamps import probe_precision
+from pollhook_cli.options import AsJson, ConfigPairs, ConnectorName, SecretPairs
+from pollhook_cli.output import cell, counted, heading, print_json, print_table, say
+
+_PROBES = (probe_filter, probe_order, probe_sort, probe_precision, probe_page_size, probe_validators, probe_quota)
+_COLOURS = {"untested": "dim", "ignored": "yellow", "clamped": "yellow", "refused": "yellow", "lossy": "red"}
+
+
+def probe(
+    connector: ConnectorName,
+    config: ConfigPairs = None,
+    secret: SecretPairs = None,
+    pages: Annotated[int, typer.Option(min=1, metavar="N", help="How many pages to sample.")] = 3,
+    snapshot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Compare the items with this file, then note them in it.")
+    ] = None,
+    advance: Annotated[
+        bool, typer.Option("--advance", help="Send later cursors even where that might acknowledge items.")
+    ] = False,
+    access_token: AccessToken = None,
+    new_token: NewToken = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test an API's filter, order, page size, ETags and limits, and propose settings.
+
+    It sends about ten variations of the connector's own request, and nothing else.
+
+    Examples:
+      pollhook probe tasks.yaml --secret token=TASKS_TOKEN
+      pollhook probe tasks.yaml --secret token=TASKS_TOKEN --snapshot tasks.probe
+    """
+    with open_reader(connector, config, secret, access_token, new_token) as reader:
+        sample = take_sample(reader, pages, may_advance=advance or not may_acknowledge(reader.connector))
+        if sample.first.problem or not sample.items:
+            cause = sample.first.problem or "the list has no readable item"
+            raise Failure(f"{cause}\nThere is nothing to probe. pollhook preview shows the request and its reply")
+        findings = [finding for experiment in _PROBES for finding in experiment(sample)]
+        findings += probe_silent_edits(sample, snapshot)
+        result = reader.masked(
+            {
+                "items": len(sample.items),
+                "requests": reader.requests_sent,
+                "error": sample.steps[-1].problem,
+                "findings": [asdict(finding) for finding in findings],
+                "proposal": {path: value for finding in findings for path, value in finding.proposal.items()},
+            }
+        )
+    (print_json if as_json else _print)(result)
+
+
+def _print(result: Json) -> None:
+    rows = [
+        (finding["topic"], cell(finding["result"], _COLOURS.get(finding["result"], "")), finding["detail"])
+        for finding in result["findings"]
+    ]
+    print_table(["topic", "result", "detail"], rows)
+    say(f"From {counted(result['items'], 'item')}, in {counted(result['requests'], 'request')}", "dim")
+    if result["error"]:
+        say(f"Warning: a later page failed: {result['error']}", "yellow")
+    heading("Proposed settings" if result["proposal"] else "No other settings to propose")
+    for path, value in result["proposal"].items():
+        say(f"{path}: {as_text(value)}")

@@ -1,0 +1,66 @@
+"""From the options that `preview` and `probe` share to a Reader."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json
+from pollhook.model.messages import Address
+from pollhook.model.request import OAuth2
+from pollhook.model.setup import Secrets, Setup
+from pollhook.model.subscription import Nowhere, Schedule, Subscription
+from pollhook.model.templates import Unfillable
+from pollhook.model.validation import load
+from pollhook_cli.failure import BadInput
+from pollhook_cli.files import read_connector
+from pollhook_cli.inspecting.reader import Reader
+from pollhook_cli.inspecting.tokens import Grants, grants_saved_to
+from pollhook_cli.options import config_from, from_environment, secrets_from_environment
+
+AccessToken = Annotated[
+    str | None, typer.Option(metavar="ENV_NAME", help="OAuth: use this access token, and ask for no other.")
+]
+NewToken = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="OAuth: use the refresh token, and write its replacement here.")
+]
+
+
+@contextmanager
+def open_reader(
+    name: str, config: list[str] | None, secret: list[str] | None, access_token: str | None, new_token: Path | None
+) -> Iterator[Reader]:
+    document = read_connector(name) | {"push": None, "detail": None}  # not used here, so their secrets are not needed
+    own_secrets = {key: value for key, value in document.get("secrets", {}).items() if value is not None}
+    secrets = own_secrets | secrets_from_environment(secret)
+    if access_token:
+        secrets["access_token"] = from_environment(access_token, "--access-token")
+        document["auth"] = _with_access_token(load(document, Connector))
+    connector = load(document, Connector)
+    subscription = Subscription(name, Schedule(), Nowhere(), config=config_from(config))
+    setup = Setup(Address(id="", tenant="", name=""), subscription, connector, Secrets(named=secrets))
+    refreshes = isinstance(connector.auth, OAuth2) and connector.auth.refresh_token
+    try:
+        if unset := list(dict.fromkeys(setup.unset())):
+            raise BadInput("\n".join([f"{name} needs:", *(_option_for(connector, each) for each in unset)]))
+        with grants_saved_to(new_token) if refreshes else nullcontext(Grants()) as grants:
+            yield Reader(setup, grants)
+    except Unfillable as error:
+        raise BadInput(str(error)) from None
+
+
+def _with_access_token(connector: Connector) -> Json:
+    if not isinstance(connector.auth, OAuth2):
+        raise BadInput("--access-token is for a connector whose auth is oauth2")
+    if connector.auth.header:
+        return {"type": "header", "name": connector.auth.header, "value": "{{ secrets.access_token }}"}
+    return {"type": "bearer", "token": "{{ secrets.access_token }}"}
+
+
+def _option_for(connector: Connector, placeholder: str) -> str:
+    section, _, name = placeholder.partition(".")
+    option = f"--config {name}=VALUE" if section == "config" else f"--secret {name}=ENV_NAME"
+    return f"  {option:32}  {getattr(connector.needs, section).get(name, '')}".rstrip()

@@ -1,0 +1,67 @@
+"""What `pollhook preview` finds, as plain data with every secret masked."""
+
+from dataclasses import replace
+
+from pollhook.model.exact_json import Json, loads
+from pollhook.model.observation import Observation
+from pollhook.model.paging import TimestampCursor
+from pollhook.model.state import Progress
+from pollhook.model.walk import Query
+from pollhook.outbound.credentials import authorised
+from pollhook.rules import cursors
+from pollhook.rules.requests import for_query, origin
+from pollhook_cli.inspecting.diagnosis import likely_mistakes, wrong_order
+from pollhook_cli.inspecting.reader import Reader
+from pollhook_cli.inspecting.traps import expression_traps
+
+
+def preview_of(reader: Reader, committed: Json, *, whole: bool) -> Json:
+    connector = reader.connector
+    since = cursors.since(connector.cursor, committed)
+    steps = reader.walk(since)
+    first = last = next(steps)
+    keys, mistakes = set(first.keys), list(likely_mistakes(connector, first))
+    for last in steps if whole else ():
+        keys.update(last.keys)
+        mistakes = mistakes or list(likely_mistakes(connector, last))
+    if walk := last.walk:
+        mistakes += wrong_order(connector, rose=walk.rose, fell=walk.fell)
+    cursor = cursors.committed(connector, walk.but(origin=committed)) if walk and walk.done else None
+    following = walk and (Query(since=cursors.since(connector.cursor, cursor)) if walk.done else walk.query)
+    return reader.masked(
+        {
+            "request": _request(reader, Query(since=since)),
+            "status": first.reply and first.reply.status,
+            "items": [_item(reader, observation) for observation in first.page.observations],
+            "count": len(keys - {None}),
+            "requests": reader.requests_sent,
+            "complete": bool(walk and walk.done),
+            "cursor": _shown(reader, cursor),
+            "next_request": following and _request(reader, following),
+            "error": last.problem,
+            "warnings": [*expression_traps(connector), *mistakes],
+        }
+    )
+
+
+def _request(reader: Reader, query: Query) -> Json:
+    connector = reader.connector
+    outgoing, link = for_query(connector, connector.request, reader.values, query)
+    if link and origin(link) != origin(outgoing.url):
+        return {"method": "GET", "url": link, "headers": {}, "body": None}
+    sent = authorised(replace(outgoing, url=link or outgoing.url), connector.auth, reader.values, token="***")
+    return {"method": sent.method, "url": sent.url, "headers": sent.headers, "body": sent.body and loads(sent.body)}
+
+
+def _item(reader: Reader, observation: Observation) -> Json:
+    return {
+        "key": observation.key,
+        "stamp": _shown(reader, observation.stamp),
+        "version": observation.version,
+        "kind": observation.kind,
+        "item": loads(observation.item or "null"),
+    }
+
+
+def _shown(reader: Reader, cursor: Json) -> Json:
+    return cursors.shown(Progress(cursor=cursor, is_instant=isinstance(reader.connector.cursor, TimestampCursor)))

@@ -1,0 +1,78 @@
+"""The first pages of a list, against which each experiment is compared."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
+
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json
+from pollhook.model.observation import Observation
+from pollhook.model.paging import CursorPages, NumberCursor, StampCursor, TimestampCursor
+from pollhook.model.request import RequestChanges
+from pollhook.model.walk import Query
+from pollhook_cli.inspecting.reader import Reader, Step
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    result: str
+    """A word for scripts. `untested` if the list gave no way to tell."""
+    detail: str
+    proposal: dict[str, Json] = field(default_factory=dict)
+    """Connector settings, by their dotted paths."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    reader: Reader
+    steps: list[Step]
+    pages: int
+    may_advance: bool
+    """Whether a cursor past the oldest item may be sent."""
+
+    @property
+    def first(self) -> Step:
+        return self.steps[0]
+
+    @property
+    def complete(self) -> bool:
+        return bool((walk := self.steps[-1].walk) and walk.done)
+
+    @property
+    def items(self) -> list[Observation]:
+        """In the API's order, each once."""
+        found = {each.slot: each for step in self.steps for each in step.page.observations if each.kind != "unreadable"}
+        return list(found.values())
+
+    @property
+    def cursor(self) -> StampCursor | None:
+        """The cursor, if the items carry its stamps."""
+        cursor = self.reader.connector.cursor
+        return cursor if isinstance(cursor, StampCursor) and cursor.field else None
+
+    def varied(self, settings: dict[tuple[str, ...], Json]) -> Step:
+        """The first page again, with other values at places such as `("params", "limit")`. None removes one."""
+        request = self.reader.connector.request
+        for place, value in settings.items():
+            for name in reversed(place):
+                value = {name: value}
+            request = RequestChanges(**value).over(request)
+        return self.reader.read(Query(), request)
+
+
+def take_sample(reader: Reader, pages: int, *, may_advance: bool, since: Json = None) -> Sample:
+    connector = reader.connector
+    if isinstance(connector.cursor, StampCursor):  # so that the walk pages through the list, and leans on no order
+        connector = replace(connector, cursor=replace(connector.cursor, order="unknown"))
+    readable = 1 if isinstance(connector.pagination, CursorPages) and not may_advance else pages
+    return Sample(reader, list(islice(reader.walk(since, connector), readable)), pages, may_advance)
+
+
+def may_acknowledge(connector: Connector) -> bool:
+    """A queue-like API drops the items before the cursor that it is sent. None does so by time."""
+    return connector.request.uses("cursor") and (
+        isinstance(connector.cursor, NumberCursor)
+        or (isinstance(connector.pagination, CursorPages) and not isinstance(connector.cursor, TimestampCursor))
+    )

@@ -1,0 +1,32 @@
+"""How fine are the stamps? Two edits within one step cannot be told apart by them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+
+from pollhook.model.paging import TimestampCursor
+from pollhook.model.settings import DAY, MINUTE, Duration
+from pollhook_cli.inspecting.probes.sample import Finding, Sample
+
+_STEPS: dict[str, int | Decimal] = {
+    "days": DAY,
+    "minutes": MINUTE,
+    "seconds": 1,
+    "milliseconds": Decimal("1e-3"),
+    "microseconds": Decimal("1e-6"),
+}
+_FEWEST_TO_TELL = 3  # one or two stamps may be round by chance
+
+
+def probe_precision(sample: Sample) -> Iterator[Finding]:
+    if not isinstance(cursor := sample.cursor, TimestampCursor):
+        return
+    stamps = Counter(item.stamp for item in sample.items if item.stamp is not None)
+    unit = next((unit for unit, step in _STEPS.items() if all(stamp % step == 0 for stamp in stamps)), "nanoseconds")
+    step = _STEPS.get(unit, 0)
+    if step > 1 and len(stamps) < _FEWEST_TO_TELL:
+        yield Finding("stamps", "untested", f"the list needs {_FEWEST_TO_TELL} different stamps")
+        return
+    ties = max(stamps.values())
+    proposal = {"cursor.lookback": str(Duration(2 * step))} if step >= 1 and cursor.lookback < 2 * step else {}
+    yield Finding("stamps", unit, f"up to {ties} items share one" if ties > 1 else "no two are the same", proposal)

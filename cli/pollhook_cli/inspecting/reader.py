@@ -1,0 +1,137 @@
+"""Reads an API as the poller would, but keeps nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from ipaddress import ip_network
+
+from pollhook.model import setbacks
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json, loads
+from pollhook.model.http import Outgoing, Reply
+from pollhook.model.observation import Observation
+from pollhook.model.request import RateLimit, Request
+from pollhook.model.setup import Setup
+from pollhook.model.walk import Query, Walk
+from pollhook.outbound.client import Client
+from pollhook.outbound.source import Source
+from pollhook.rules import budget, walking
+from pollhook.rules.pages import Page, read_page
+from pollhook.rules.requests import for_query
+from pollhook.runtime import Runtime
+from pollhook_cli.inspecting.tokens import Grants
+from pollhook_cli.output import note, span
+
+# It is the user's own connector on their own machine. Link-local addresses stay refused.
+_OWN_NETWORKS = ["127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "::1", "fc00::/7"]
+_UNNOTICED_WAIT = 2
+_LONGEST_WAIT = 90
+_TRIES_WHEN_TOLD_TO_WAIT = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    """One request, and as much as could be made of its reply."""
+
+    reply: Reply | None
+    page: Page
+    problem: str | None = None
+    walk: Walk | None = None
+    """After this page."""
+
+    @property
+    def keys(self) -> list[str | None]:
+        return [observation.key for observation in self.page.observations]
+
+
+class Reader:
+    def __init__(self, setup: Setup, grants: Grants) -> None:
+        self.connector, self.values = setup.connector, setup.values
+        self._runtime = Runtime()
+        self._gate = _Gate(setup.rate_limit, self._runtime)
+        client = Client([ip_network(network) for network in _OWN_NETWORKS])
+        self._source = Source(self.connector, self.values, client, self._runtime, grants)
+
+    @property
+    def requests_sent(self) -> int:
+        return self._source.statuses.total()
+
+    def masked(self, value: Json) -> Json:
+        """An API may echo a secret anywhere, so all that is shown goes through here."""
+        match value:
+            case str():
+                return self._source.mask.hide(value)
+            case dict():
+                return {self.masked(name): self.masked(part) for name, part in value.items()}
+            case list():
+                return [self.masked(part) for part in value]
+        return value
+
+    def walk(self, since: Json = None, connector: Connector | None = None) -> Iterator[Step]:
+        """A page is requested only when the caller asks for it. The walk ends at the first problem."""
+        connector = connector or self.connector
+        walk = walking.begin(connector, connector.request, self._runtime.now(), since=since)
+        while not walk.done:
+            step = self.read(walk.query)
+            if not step.problem:
+                try:
+                    walk = walking.advance(connector, connector.request, walk, step.page, self._runtime.now())
+                    step = replace(step, walk=walk)
+                except setbacks.Failure as failure:
+                    step = replace(step, problem=str(failure))
+            yield step
+            if step.problem:
+                return
+
+    def read(self, query: Query, request: Request | None = None, headers: dict[str, str] | None = None) -> Step:
+        outgoing, link = for_query(self.connector, request or self.connector.request, self.values, query)
+        outgoing = replace(outgoing, headers=outgoing.headers | (headers or {}))
+        for _ in range(_TRIES_WHEN_TOLD_TO_WAIT):
+            try:
+                return self._ask(outgoing, link)
+            except setbacks.Wait as wait:
+                self._gate.close(wait.until)
+                problem = str(wait)
+        return Step(None, Page([]), problem)
+
+    def _ask(self, outgoing: Outgoing, link: str | None) -> Step:
+        reply = None
+        try:
+            self._gate.sit_out_named_wait()  # also before a token request, which passes no gate
+            answer = self._source.ask(outgoing, self._gate, link=link)
+            reply, action = answer.reply, answer.verdict.action
+            if action not in ("accept", "truncated"):
+                return Step(reply, Page([]), f"{answer.verdict.cause} (a poll would {action})")
+            return Step(reply, read_page(self.connector, reply, self._source.mask, truncated=action == "truncated"))
+        except setbacks.Failure as failure:
+            return Step(reply, Page([]), str(failure))
+
+
+class _Gate:
+    """The connector's request budget and the API's waits, for this one command."""
+
+    def __init__(self, limit: RateLimit | None, runtime: Runtime) -> None:
+        self._limit, self._runtime = limit, runtime
+        self._spending = budget.Spending()
+
+    def enter(self) -> None:
+        if self._limit:
+            self._sleep_until(budget.free_at(self._spending, self._limit, urgent=True), "the connector's rate_limit")
+            self._spending = budget.spend(self._spending, self._limit, self._runtime.now())
+
+    def sit_out_named_wait(self) -> None:
+        if (seconds := self._spending.blocked_until - self._runtime.now()) > _LONGEST_WAIT:
+            raise setbacks.Failure(f"the API wants no request for {span(seconds)}")
+        self._sleep_until(self._spending.blocked_until, "the API")
+
+    def _sleep_until(self, moment: float, reason: str) -> None:
+        if (seconds := moment - self._runtime.now()) > _UNNOTICED_WAIT:
+            note(f"Waiting {span(seconds)} for {reason}")
+        self._runtime.sleep(seconds)
+
+    def close(self, until: float) -> None:
+        self._spending = self._spending.but(blocked_until=until)
+
+
+def fields_of(observation: Observation) -> dict[str, Json]:
+    item = loads(observation.item or "null")
+    return item if isinstance(item, dict) else {}
