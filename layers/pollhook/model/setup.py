@@ -55,6 +55,9 @@ class Setup:
     shares_with: str | None = None
     """The id of the subscription that `secrets_from` names."""
     basis: str = ""
+    """Changes with each edit that drops the cursor."""
+    edition: str = ""
+    """Changes with each edit."""
 
     @cached_property
     def values(self) -> Values:

@@ -39,9 +39,8 @@ class Validator(Stored, frozen=True, kw_only=True):
 class Sweeping(Stored, frozen=True, kw_only=True):
     """An unfinished sweep."""
 
-    id: str
     began: int
-    """A fetch time: whatever was observed later is not this sweep's to delete."""
+    """A fetch time, which also names it. Whatever was observed later is not this sweep's to delete."""
     index: int | None
     """Into the connector's `sweeps`. None is the whole list of `deletes: absent`."""
     phase: Literal["riding", "read", "count", "reread", "recount", "delete"]
@@ -88,7 +87,6 @@ class Progress(Stored, frozen=True, kw_only=True):
     """Changes in the current poll."""
     staged: bool = False
     polled_at: float | None = None
-    changed_at: float | None = None
     idle_polls: int = 0
     backoff: Backoff | None = None
     batch: str | None = None

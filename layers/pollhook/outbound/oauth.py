@@ -1,4 +1,4 @@
-"""OAuth 2 access tokens. A refresh token may work only once, so it is spent under a lock, and its heir saved at once."""
+"""OAuth 2 access tokens. A refresh token may work only once, so it is spent under a lock, and its heir saved."""
 
 import base64
 from contextlib import AbstractContextManager
@@ -80,7 +80,7 @@ class Tokens:
         form |= {"refresh_token": refresh} if refresh else {}
         basic = basic_credentials(escape(form["client_id"]), escape(form.get("client_secret", "")))
         reply = self._post(form, {})
-        if reply.status == 401 and b"invalid_grant" not in reply.content and form.pop("client_secret", None):
+        if reply.status == 401 and b"invalid_grant" not in reply.content and form.pop("client_secret", ""):
             reply = self._post(form, {"Authorization": f"Basic {basic}"})  # servers differ in where they want it
         if reply.ok and isinstance(reply.body, dict) and isinstance(reply.body.get("access_token"), str):
             return reply.body

@@ -8,7 +8,7 @@ _GROUPS = 50
 
 class Spending(Stored, frozen=True, kw_only=True):
     sent: tuple[tuple[float, int], ...] = ()
-    """Recent requests, oldest first. Close ones are counted together, at the time of the last, to keep the row small."""
+    """Recent requests, oldest first. Close ones are counted together, at the time of the last, for a small row."""
     memory: float = 0
     """The longest window of any subscription on the budget."""
     blocked_until: float = 0

@@ -27,6 +27,8 @@ def standing(connector: Connector, head: Head | None, observation: Observation) 
         # A push may arrive at any time, so only its marks can speak for it.
         deletes = observation.kind == "tombstone" and order == 0
         return "newer" if head.live and (deletes or (order > 0 and not _final(connector, observation))) else "older"
+    if observation.kind == "suspect" and not head.live:
+        return "older"
     later = observation.fetched >= head.fetched
     if order < 0:
         if not later or observation.kind in ("absent", "suspect"):

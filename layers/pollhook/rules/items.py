@@ -9,15 +9,11 @@ from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json, as_text, digest, dumps, loads, nested_deeper
 from pollhook.model.observation import Observation, slot_of
 from pollhook.model.paging import Cursor, TimestampCursor
-from pollhook.model.setbacks import printable
+from pollhook.model.setbacks import Failure, printable
 from pollhook.model.stamps import epoch_seconds, read_instant, read_number
 
 GONE = "gone"
 """The digest of an item that is no longer there."""
-
-
-class _Unreadable(Exception):
-    pass
 
 
 def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pushed: bool = False) -> Observation:
@@ -25,7 +21,7 @@ def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pu
     key = connector.primary_key(item)
     encoded = b""
     try:
-        encoded = _encoded(item)
+        encoded = within_limits(item)
         gone = bool(connector.tombstone and connector.tombstone.holds(item))
         return Observation(
             key=key,
@@ -39,7 +35,7 @@ def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pu
             walk=walk,
             pushed=pushed,
         )
-    except _Unreadable as cause:
+    except Failure as cause:
         # It is filed under its content, so that meeting it again makes no second dead letter.
         content = _content_digest(connector, item, encoded) if encoded else slot_of(f"{key} {cause}")
         return Observation(
@@ -48,13 +44,14 @@ def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pu
             kind="unreadable",
             digest=content,
             item=encoded.decode() or None,
-            error=printable(str(cause)),
+            error=str(cause),
             fetched=fetched,
             walk=walk,
         )
 
 
-def _encoded(item: Json) -> bytes:
+def within_limits(item: Json) -> bytes:
+    """The item as JSON. Raises Failure."""
     try:
         encoded = dumps(item)
         brackets = encoded.count(b"[") + encoded.count(b"{")
@@ -62,19 +59,19 @@ def _encoded(item: Json) -> bytes:
     except RecursionError:
         too_deep = True
     if too_deep:
-        raise _Unreadable(f"the item is nested more than {limits.ITEM_NESTING} levels deep")
+        raise Failure(f"the item is nested more than {limits.ITEM_NESTING} levels deep")
     if len(encoded) > limits.ITEM_BYTES:
-        raise _Unreadable(f"the item is larger than {limits.ITEM_BYTES // limits.MEGABYTE} MB")
+        raise Failure(f"the item is larger than {limits.ITEM_BYTES // limits.MEGABYTE} MB")
     return encoded
 
 
 def _checked(connector: Connector, key: str | None) -> str:
     if key is None:
-        raise _Unreadable(f"the item has no key at {connector.primary_key}")
+        raise Failure(f"the item has no key at {connector.primary_key}")
     if len(key) > limits.KEY_CHARACTERS:
-        raise _Unreadable(f"the key is longer than {limits.KEY_CHARACTERS} characters")
+        raise Failure(f"the key is longer than {limits.KEY_CHARACTERS} characters")
     if not key.isascii() and any("\ud800" <= character <= "\udfff" for character in key):
-        raise _Unreadable("the key holds half of a surrogate pair")
+        raise Failure("the key holds half of a surrogate pair")
     return key
 
 
@@ -91,7 +88,7 @@ def _stamp(connector: Connector, item: Json, *, optional: bool) -> Decimal | Non
         return read_stamp(connector.cursor, written)
     except ValueError:
         found = "nothing" if written is None else as_text(written)[:60]
-        raise _Unreadable(f"cannot read the stamp at {field}: found {found}") from None
+        raise Failure(f"cannot read the stamp at {field}: found {found}") from None
 
 
 def read_stamp(cursor: Cursor | None, written: Json) -> Decimal:
@@ -114,7 +111,7 @@ def _version(connector: Connector, item: Json, *, optional: bool) -> Decimal | N
     try:
         return read_number(written)
     except ValueError:
-        raise _Unreadable(f"the version at {connector.version} is not a number") from None
+        raise Failure(f"the version at {connector.version} is not a number") from None
 
 
 def compared_part(connector: Connector, item: Json) -> Json:

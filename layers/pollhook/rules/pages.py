@@ -129,7 +129,7 @@ def next_position(connector: Connector, position: Json, page: Page, *, overlap: 
     if page.more is False or connector.pagination is None:
         return None
     rows = len(page.observations)
-    here = first_position(connector) if position is None else position
+    here: Json = first_position(connector) if position is None else position
     match connector.pagination:
         case OffsetPages():
             following = here + rows - (overlap and rows > 1) if rows else None

@@ -1,6 +1,7 @@
 """When ticks come, when a poll is due, and when a subscription is late."""
 
 import math
+from itertools import pairwise
 
 from pollhook.model.settings import MINUTE
 from pollhook.model.state import Progress, State
@@ -60,3 +61,12 @@ def overdue_at(subscription: Subscription, since: float) -> float:
         for _ in range(3):
             third = schedule.cron.next_after(third, schedule.timezone.info)
     return max(third, since + 10 * MINUTE)
+
+
+def shortest_gap(schedule: Schedule, now: float) -> float:
+    if not schedule.cron:
+        return interval(schedule, 0)
+    fires = [now]
+    for _ in range(len(schedule.cron.minutes) * 2 + len(schedule.cron.hours) + 7):
+        fires.append(schedule.cron.next_after(fires[-1], schedule.timezone.info))
+    return min(later - earlier for earlier, later in pairwise(fires[1:]))

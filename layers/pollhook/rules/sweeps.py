@@ -4,10 +4,12 @@ from decimal import Decimal
 
 from pollhook.model.connector import Connector, Sweep
 from pollhook.model.exact_json import digest_of, loads
+from pollhook.model.observation import slot_of
 from pollhook.model.record import Record
 from pollhook.model.settings import DAY
 from pollhook.model.state import Progress, Sweeping
 from pollhook.rules import walking
+from pollhook.rules.pages import Page
 
 LONGEST = 7 * DAY
 """An unfinished sweep starts again after this, well before its seen keys expire."""
@@ -36,8 +38,6 @@ def shape(connector: Connector) -> str:
 
 def next_due(connector: Connector, progress: Progress, now: float) -> tuple[float, int] | None:
     """The time and index of the next sweep. Of those that are due, the widest goes first."""
-    if not progress.baseline_done:
-        return None
     times = [
         sweep.cron.next_after(last, sweep.timezone.info) if sweep.cron else last + (sweep.every or 0)
         for sweep, last in zip(connector.sweeps, progress.swept_at, strict=False)
@@ -65,3 +65,12 @@ def covers(sweep: Sweep, sweeping: Sweeping, record: Record) -> bool:
 
 def is_mass_delete(sweeping: Sweeping) -> bool:
     return not sweeping.force and sweeping.missing > 10 and sweeping.missing * 5 > sweeping.covered
+
+
+def slots_in(page: Page) -> list[str]:
+    """An item that cannot be read is still there."""
+    return [slot_of(o.key) if o.kind == "unreadable" and o.key else o.slot for o in page.observations]
+
+
+def second_look(connector: Connector, sweeping: Sweeping) -> Sweep:
+    return _WHOLE_LIST if sweeping.index is None else connector.sweeps[-1]

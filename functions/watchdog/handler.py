@@ -1,0 +1,16 @@
+"""A pass over the fleet, every few minutes, or a purge."""
+
+from typing import Any
+
+import msgspec
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from pollhook.aws.stack import deployed
+from pollhook.aws.triggers import WatchdogInput
+from pollhook.watchdog.rounds import run_watchdog
+
+
+def handler(event: dict[str, Any], context: LambdaContext) -> None:
+    stack = deployed()
+    deadline = stack.runtime.now() + context.get_remaining_time_in_millis() / 1000 * 0.75
+    run_watchdog(stack, msgspec.convert(event, WatchdogInput), deadline)

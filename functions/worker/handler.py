@@ -1,0 +1,24 @@
+"""One batch from the queue."""
+
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from pollhook.aws.stack import deployed
+from pollhook.outbound.client import Client
+from pollhook.outbound.destinations import load_handlers
+from pollhook.worker.consume import Consumer
+
+
+@cache
+def _http() -> Client:
+    return Client(deployed().settings.networks)
+
+
+def handler(event: dict[str, Any], context: LambdaContext) -> Any:
+    stack = deployed()
+    handlers = partial(load_handlers, Path(stack.settings.handlers_dir or Path(__file__).parent / "handlers"))
+    deadline = stack.runtime.now() + context.get_remaining_time_in_millis() / 1000
+    return Consumer(stack, _http(), handlers, deadline).consume(event["Records"])

@@ -1,0 +1,100 @@
+"""What can be asked of a subscription."""
+
+from pollhook.api.calls import Call
+from pollhook.aws import lifecycle
+from pollhook.aws.gateway import Problem, Response
+from pollhook.aws.setups import subscription_of
+from pollhook.model import limits
+from pollhook.model.exact_json import Json, dumps
+from pollhook.model.paging import Cursor, StampCursor, UrlCursor
+from pollhook.model.setbacks import Failure
+from pollhook.model.settings import Section
+from pollhook.model.setup import SavedSubscription, Setup
+from pollhook.model.templates import is_url
+from pollhook.model.validation import Invalid, parse
+from pollhook.outbound.credentials import secrets_in
+from pollhook.rules import sweeps
+from pollhook.rules.items import read_stamp
+from pollhook.rules.masking import Mask
+
+_ACCEPTED = Response(202, {})
+
+
+class Rewind(Section, frozen=True):
+    to: Json
+    """A cursor, as the status shows one. Null is the very beginning."""
+
+
+def poll(call: Call) -> Response:
+    """Poll now, or right after the current run. A paused subscription ignores it."""
+    _, state = call.subscription()
+    if not state.paused:
+        lifecycle.ask(call.stack, state, "poll")
+    return _ACCEPTED
+
+
+def sweep(call: Call) -> Response:
+    """Continue the unfinished sweep, or start the widest. `force` releases held deletes."""
+    saved, state = call.subscription()
+    force = call.flag("force")
+    if not sweeps.possible(_setup(call, saved).connector):
+        raise Problem(409, "the connector has neither sweeps nor deletes: absent")
+    if not state.paused:
+        lifecycle.ask(call.stack, state, "force" if force else "sweep")
+    return _ACCEPTED
+
+
+def pause(call: Call) -> Response:
+    """Stop polling. What is in the queue is still delivered."""
+    saved, state = call.subscription()
+    lifecycle.pause(call.stack, subscription_of(saved), state, "paused on request")
+    return _ACCEPTED
+
+
+def resume(call: Call) -> Response:
+    """End a pause or a suspension, and poll."""
+    saved, state = call.subscription()
+    subscription = subscription_of(saved)
+    if (until := subscription.schedule.until) is not None and until <= call.stack.runtime.now():
+        raise Problem(409, "schedule.until: it has passed. Move or remove it")
+    if state.suspended:
+        lifecycle.unsuspend(call.stack, subscription, state)
+    if state.paused or not state.suspended:
+        lifecycle.unpause(call.stack, subscription, state)
+    return _ACCEPTED
+
+
+def rewind(call: Call) -> Response:
+    """Move the cursor, and poll from there. Records stay, so only differences are announced."""
+    saved, state = call.subscription()
+    to, setup = parse(call.document(), Rewind).to, _setup(call, saved)
+    if setup.connector.cursor is None:
+        raise Problem(409, "the connector has no cursor")
+    cursor = None if to is None else _read_cursor(setup, setup.connector.cursor, to)
+    lifecycle.ask(call.stack, state, "rewind", dumps(cursor).decode())
+    return _ACCEPTED
+
+
+def _read_cursor(setup: Setup, cursor: Cursor, written: Json) -> Json:
+    if isinstance(cursor, StampCursor):
+        try:
+            return read_stamp(cursor, written)
+        except ValueError as error:
+            raise Invalid("to", str(error)) from None
+    if len(dumps(written)) > limits.POSITION_CHARACTERS:
+        raise Invalid("to", f"longer than {limits.POSITION_CHARACTERS} characters")
+    if not isinstance(cursor, UrlCursor):
+        return written
+    if not (isinstance(written, str) and is_url(written)):
+        raise Invalid("to", "expected a URL")
+    if setup.operator_secrets:  # it would be sent with them, to any path of the API
+        raise Problem(409, "a connector with secrets of its own can be rewound only to null")
+    mask = Mask(secrets_in(setup.connector.auth, setup.values))
+    return mask.conceal(mask.reveal(written))
+
+
+def _setup(call: Call, saved: SavedSubscription) -> Setup:
+    try:
+        return call.stack.setups.join(saved)
+    except Failure as failure:
+        raise Problem(409, str(failure)) from None

@@ -1,0 +1,118 @@
+"""One request to the API, and what every route does with one."""
+
+import base64
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from pollhook.aws.gateway import Problem, Response
+from pollhook.aws.stack import Stack
+from pollhook.model import limits
+from pollhook.model.exact_json import Json, dumps, loads
+from pollhook.model.setup import SavedSubscription
+from pollhook.model.state import State
+
+PAGE_SIZE, LARGEST_PAGE = 100, 1000
+_MOST_SCANNED = 10_000
+_LARGEST_REPLY = 2 * limits.MEGABYTE
+
+
+@dataclass(frozen=True)
+class Call:
+    stack: Stack
+    path: Mapping[str, str]
+    query: Mapping[str, str]
+    headers: Mapping[str, str]
+    body: bytes
+
+    def document(self) -> Json:
+        if len(self.body) > 4 * limits.DOCUMENT_BYTES:
+            raise Problem(413, f"the body is larger than {limits.DOCUMENT_BYTES // 1024} kB")
+        try:
+            return loads(self.body)
+        except ValueError as error:
+            raise Problem(400, f"the body is not JSON: {error}") from None
+
+    def flag(self, name: str) -> bool:
+        if (value := self.query.get(name, "false").lower()) not in ("true", "false"):
+            raise Problem(400, f"{name}: expected true or false")
+        return value == "true"
+
+    @property
+    def limit(self) -> int:
+        text = self.query.get("limit", str(PAGE_SIZE))
+        if not re.fullmatch("[0-9]{1,4}", text) or not 1 <= int(text) <= LARGEST_PAGE:
+            raise Problem(400, f"limit: expected a number from 1 to {LARGEST_PAGE}")
+        return int(text)
+
+    @property
+    def after(self) -> str:
+        """A token holds a sort key and nothing else, so it cannot lead to another tenant's rows."""
+        try:
+            position = base64.urlsafe_b64decode(self.query.get("after", "") + "==").decode("ascii")
+        except ValueError:
+            position = "\n"
+        if not re.fullmatch(r"[!-~]{0,200}", position):
+            raise Problem(400, "after: expected the `next` of an earlier reply")
+        return position
+
+    def check_etag(self, current: str | None) -> None:
+        if (wanted := self.headers.get("if-match")) is None:
+            return
+        tags = [tag.strip().removeprefix("W/").strip('"') for tag in wanted.split(",")]
+        if current is None or not (current in tags or "*" in tags):
+            raise Problem(412, "If-Match: it has changed since you read it")
+
+    def find(self) -> tuple[SavedSubscription, State] | None:
+        """The state decides whether a subscription exists."""
+        saved = self.stack.configs.subscription(self.path["tenant"], self.path["name"])
+        state = self.stack.states.alive(saved.address.id) if saved else None
+        return (saved, state) if saved and state else None
+
+    def subscription(self) -> tuple[SavedSubscription, State]:
+        if not (found := self.find()):
+            raise Problem(404, f"tenant {self.path['tenant']} has no subscription {self.path['name']}")
+        return found
+
+
+def listing(items: Iterable[Json], last: str | None) -> Response:
+    token = base64.urlsafe_b64encode(last.encode()).decode().rstrip("=") if last else None
+    return Response(200, {"items": list(items), "next": token})
+
+
+def page_of(entries: Iterable[tuple[str, Json]], limit: int) -> Response:
+    """From positions and their items, as many as fit a Lambda's reply. An item that is None is passed over."""
+    items: list[msgspec.Raw] = []
+    last, size = None, 0
+    for scanned, (position, item) in enumerate(entries):
+        encoded = b"" if item is None else dumps(item)
+        size += len(encoded)
+        if scanned == _MOST_SCANNED or (encoded and items and (len(items) == limit or size > _LARGEST_REPLY)):
+            return listing(items, last)
+        items += [msgspec.Raw(encoded)] if encoded else []
+        last = position
+    return listing(items, None)
+
+
+def tagged(status: int, body: Json, etag: str) -> Response:
+    return Response(status, body, {"ETag": f'"{etag}"'})
+
+
+def require_reset(call: Call, before: Mapping[str, Json], after: Mapping[str, Json]) -> None:
+    changed = [name for name in after if after[name] != before[name]]
+    if changed and not call.flag("reset"):
+        raise Problem(
+            409,
+            f"{changed[0]}: this changes what the cursor means. "
+            "Repeat the request with ?reset=true, which drops the cursor and keeps the records",
+        )
+
+
+def merged_secrets(stored: Mapping[str, str], given: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: secret for name, secret in {**stored, **given}.items() if secret is not None}
+
+
+def contended() -> Problem:
+    return Problem(409, "another request changed it at the same moment. Try again")

@@ -1,0 +1,66 @@
+"""What can be wrong with a subscription only beside its connector, its tenant and the stack."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from pollhook.aws.gateway import Problem
+from pollhook.aws.stack import Stack
+from pollhook.model.paging import TimestampCursor
+from pollhook.model.request import OAuth2
+from pollhook.model.settings import Duration, Mistake
+from pollhook.model.setup import Setup
+from pollhook.model.subscription import Subscription, Webhook
+from pollhook.model.templates import Unfillable, fill_url
+from pollhook.outbound.credentials import authorised
+from pollhook.rules import requests, schedules
+
+
+def reference_mistakes(stack: Stack, tenant: str, name: str, subscription: Subscription) -> Iterator[Mistake]:
+    if not stack.configs.connector(subscription.connector):
+        yield "connector", f"there is no connector {subscription.connector}"
+    if subscription.secrets_from:
+        source = stack.configs.subscription(tenant, subscription.secrets_from)
+        if source is None or subscription.secrets_from == name:
+            yield "secrets_from", f"the tenant has no other subscription {subscription.secrets_from}"
+        elif further := source.document.get("secrets_from"):
+            yield "secrets_from", f"{subscription.secrets_from} takes its secrets from {further}: name that one"
+
+
+def setup_mistakes(stack: Stack, setup: Setup) -> Iterator[Mistake]:
+    subscription, connector = setup.subscription, setup.connector
+    if isinstance(subscription.destination, Webhook) and not setup.secrets.signing:
+        yield "destination.secret", "is required"
+    if subscription.backfill is not None and not isinstance(connector.cursor, TimestampCursor):
+        yield "backfill", "needs a connector with a timestamp cursor"
+    schedule, shortest = subscription.schedule, Duration(stack.settings.shortest_interval_seconds)
+    if schedules.shortest_gap(schedule, stack.runtime.now()) < shortest:
+        field = "long_poll" if schedule.long_poll else "cron" if schedule.cron else "every"
+        yield f"schedule.{field}", f"this stack allows no interval under {shortest}"
+    try:
+        yield from _unset(setup)
+        _try_requests(setup)
+    except Unfillable as error:
+        yield "", str(error)
+
+
+def _unset(setup: Setup) -> Iterator[Mistake]:
+    if names := list(dict.fromkeys(setup.unset())):
+        kind, _, name = names[0].partition(".")
+        meaning = getattr(setup.connector.needs, kind).get(name)
+        also = f". So are {', '.join(names[1:])}" if names[1:] else ""
+        yield names[0], f"is needed by the connector{f' ({meaning})' if meaning else ''}{also}"
+
+
+def _try_requests(setup: Setup) -> None:
+    """Builds each request once, so that a value which cannot stand in its place is refused now."""
+    auth, values = setup.connector.auth, {**setup.values, "cursor": None, "page": None, "key": "1"}
+    for request in setup.connector.requests().values():
+        authorised(requests.build(request, values, first=True), auth, values)
+    if isinstance(auth, OAuth2):
+        fill_url(auth.token_url, values)
+
+
+def check_room(stack: Stack, tenant: str) -> None:
+    most = stack.settings.max_subscriptions
+    if most and sum(1 for _ in islice(stack.configs.subscriptions(tenant), most)) >= most:
+        raise Problem(409, f"tenant {tenant} has {most} subscriptions, which is this stack's limit")

@@ -1,0 +1,81 @@
+"""The connector routes."""
+
+from heapq import merge
+from itertools import groupby
+
+from pollhook import catalogue
+from pollhook.api import fleet
+from pollhook.api.calls import Call, contended, merged_secrets, page_of, require_reset, tagged
+from pollhook.aws.configs import builtin
+from pollhook.aws.gateway import Problem, Response
+from pollhook.aws.setups import connector_of
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json, dumps
+from pollhook.model.setup import SavedConnector, Secrets
+from pollhook.model.validation import parse, refuse
+
+
+def put_connector(call: Call) -> Response:
+    """Create or replace a connector. One named like a built-in connector takes its place."""
+    stack, name, document = call.stack, call.path["name"], call.document()
+    connector = parse(document, Connector)
+    document = {key: value for key, value in document.items() if key != "secrets"}
+    old = stack.configs.connector(name)
+    call.check_etag(old.etag if old else None)
+    stored = stack.setups.operator_secrets(old) if old else {}
+    secrets = merged_secrets(stored, connector.secrets)
+    refuse(connector.exposures(set(secrets)))
+    reset = call.flag("reset")
+    if old and not reset and (dumps(document), secrets) == (dumps(old.document), stored):
+        return tagged(200, _shown(old), old.etag)
+    if old and (not old.builtin or fleet.user_of(stack, name)):
+        require_reset(call, connector_of(old).meaning, connector.meaning)
+    saved = SavedConnector(
+        name=name,
+        document=document,
+        etag=stack.runtime.new_id(),
+        resets=old.resets + reset if old else 0,
+        sealed=stack.vault.seal(Secrets(named=secrets), f"connector#{name}") if secrets else b"",
+        secret_names=tuple(sorted(secrets)),
+    )
+    if not stack.configs.save_connector(saved, old):
+        raise contended()
+    return tagged(200 if old and not old.builtin else 201, _shown(saved), saved.etag)
+
+
+def get_connector(call: Call) -> Response:
+    """Show a connector."""
+    saved = _existing(call)
+    return tagged(200, _shown(saved), saved.etag)
+
+
+def list_connectors(call: Call) -> Response:
+    """List the operator's connectors and the built-in ones."""
+    after, limit = call.after, call.limit
+    built_in = (builtin(name) for name in catalogue.names() if name > after)
+    both = merge(call.stack.configs.own_connectors(after), built_in, key=lambda saved: saved.name)
+    firsts = (next(same) for _, same in groupby(both, lambda saved: saved.name))
+    return page_of(((saved.name, _shown(saved)) for saved in firsts), limit)
+
+
+def delete_connector(call: Call) -> Response:
+    """Delete a connector that no subscription uses."""
+    saved = _existing(call)
+    if saved.builtin:
+        raise Problem(409, f"{saved.name} is built in")
+    if user := fleet.user_of(call.stack, saved.name):
+        raise Problem(409, f"{saved.name} is in use, by {user.tenant}/{user.name} for one")
+    call.stack.configs.delete_connector(saved.name)
+    for _ in call.stack.data.purge(f"connector#{saved.name}"):
+        pass
+    return Response(204)
+
+
+def _existing(call: Call) -> SavedConnector:
+    if not (saved := call.stack.configs.connector(call.path["name"])):
+        raise Problem(404, f"there is no connector {call.path['name']}")
+    return saved
+
+
+def _shown(saved: SavedConnector) -> Json:
+    return {**saved.document, "name": saved.name, "builtin": saved.builtin, "secrets": saved.secret_names}

@@ -1,0 +1,67 @@
+"""The routes that reach across subscriptions."""
+
+from itertools import islice
+from typing import get_args
+
+from pollhook.api.calls import Call, listing
+from pollhook.api.subscriptions import remove
+from pollhook.aws.gateway import Problem, Response
+from pollhook.aws.stack import Stack
+from pollhook.model.state import State, StateName
+from pollhook.rules.status import state_name, status_of
+
+_SEARCH_SECONDS = 5
+_DELETE_SECONDS = 20
+_SEGMENTS = 10
+
+
+def list_fleet(call: Call) -> Response:
+    """List every tenant's subscriptions. With a filter, a page may be short or empty and still have a `next`."""
+    stack, limit, after = call.stack, call.limit, call.after or None
+    wanted_state, connector = call.query.get("state"), call.query.get("connector")
+    if wanted_state and wanted_state not in get_args(StateName):
+        raise Problem(400, f"state: expected one of {', '.join(get_args(StateName))}")
+
+    def matches(state: State) -> bool:
+        named = not connector or state.connector == connector
+        return state.deleted_at is None and named and (not wanted_state or state_name(state) == wanted_state)
+
+    now = stack.runtime.now()
+    found: list[State] = []
+    while len(found) < limit:
+        states, after = stack.states.scan(after, limit=1000 if wanted_state or connector else limit + 1)
+        found += filter(matches, states)
+        if after is None or stack.runtime.now() - now > _SEARCH_SECONDS:
+            break
+    entries = (
+        {"tenant": state.tenant, "name": state.name, "connector": state.connector, "status": status_of(state, now)}
+        for state in found[:limit]
+    )
+    return listing(entries, found[limit - 1].id if len(found) > limit else after)
+
+
+def delete_tenant(call: Call) -> Response:
+    """Delete all of a tenant's subscriptions and data."""
+    stack, tenant = call.stack, call.path["tenant"]
+    started, subscriptions = stack.runtime.now(), stack.configs.subscriptions(tenant)
+    while page := [saved.address for saved in islice(subscriptions, 200)]:
+        if stack.runtime.now() - started > _DELETE_SECONDS:
+            raise Problem(503, "some of the tenant's subscriptions are left. Repeat the request", {"Retry-After": "1"})
+        remove(stack, page)
+    for _ in stack.data.purge(f"tenant#{tenant}"):
+        pass
+    return Response(204)
+
+
+def user_of(stack: Stack, connector: str) -> State | None:
+    """Any subscription that uses the connector. This is asked too rarely to be worth an index."""
+
+    def search(segment: int) -> State | None:
+        after = None
+        while True:
+            states, after = stack.states.scan(after, segment=segment, segments=_SEGMENTS)
+            users = (state for state in states if state.connector == connector and stack.states.alive(state.id))
+            if (user := next(users, None)) or after is None:
+                return user
+
+    return next(filter(None, stack.runtime.map(search, range(_SEGMENTS))), None)

@@ -1,0 +1,169 @@
+"""Creating, editing, showing and deleting subscriptions."""
+
+from itertools import islice
+
+import msgspec
+
+from pollhook.api import checks
+from pollhook.api.calls import Call, contended, merged_secrets, page_of, require_reset, tagged
+from pollhook.aws import lifecycle
+from pollhook.aws.gateway import Problem, Response
+from pollhook.aws.grants import Grants
+from pollhook.aws.setups import subscription_of
+from pollhook.aws.stack import Stack
+from pollhook.model.exact_json import Json, dumps
+from pollhook.model.messages import Address
+from pollhook.model.setup import SavedSubscription, Secrets
+from pollhook.model.state import State
+from pollhook.model.subscription import Subscription, Webhook
+from pollhook.model.validation import parse, refuse
+from pollhook.rules.status import status_of
+
+
+def put_subscription(call: Call) -> Response:
+    """Create or edit a subscription. A new one polls at once."""
+    stack, tenant, name, document = call.stack, call.path["tenant"], call.path["name"], call.document()
+    subscription = parse(document, Subscription)
+    refuse(checks.reference_mistakes(stack, tenant, name, subscription))
+    found = call.find()
+    old = found[0] if found else None
+    call.check_etag(old.etag if old else None)
+    address = old.address if old else Address(id=stack.runtime.new_id(), tenant=tenant, name=name)
+    secrets = _secrets(stack, old, subscription)
+    saved = SavedSubscription(
+        address=address,
+        document=_without_secrets(document),
+        revision=old.revision + 1 if old else 1,
+        resets=old.resets + call.flag("reset") if old else 0,
+        sealed=stack.vault.seal(secrets, address.id),
+        secret_names=tuple(sorted(secrets.named)),
+    )
+    refuse(checks.setup_mistakes(stack, stack.setups.join(saved)))
+    if not found:
+        checks.check_room(stack, tenant)
+        return _shown_with_etag(stack, 201, saved, _create(stack, saved, subscription))
+
+    old, state = found
+    require_reset(call, _meaning(subscription_of(old)), _meaning(subscription))
+    if (dumps(saved.document), secrets, saved.resets) == (dumps(old.document), stack.setups.secrets(old), old.resets):
+        saved = old
+    else:
+        stack.states.raise_to(address.id, "revision", saved.revision)
+        if not stack.configs.save_subscription(saved, old):
+            raise contended()
+    return _shown_with_etag(stack, 200, saved, _apply(stack, state, old, saved))
+
+
+def _secrets(stack: Stack, old: SavedSubscription | None, subscription: Subscription) -> Secrets:
+    stored, given = stack.setups.secrets(old) if old else Secrets(), subscription.secrets
+    if old and given:
+        grant = Grants(stack.data, old.address.id, stack.vault).read()
+        spent = {name for name, secret in given.items() if secret and grant.has_spent(secret) and name in stored.named}
+        given = {name: secret for name, secret in given.items() if name not in spent}
+    destination = subscription.destination
+    signing = tuple(destination.signing_secrets) or stored.signing if isinstance(destination, Webhook) else ()
+    return Secrets(named=merged_secrets(stored.named, given), signing=signing)
+
+
+def _without_secrets(document: Json) -> Json:
+    destination = {name: value for name, value in document["destination"].items() if name != "secret"}
+    return {name: value for name, value in document.items() if name != "secrets"} | {"destination": destination}
+
+
+def _meaning(subscription: Subscription) -> Json:
+    return {"connector": subscription.connector, "config": dumps(subscription.config)}
+
+
+def _create(stack: Stack, saved: SavedSubscription, subscription: Subscription) -> State:
+    """The subscription's row comes last, so a failure leaves nothing that users can see or that can poll."""
+    address, now = saved.address, stack.runtime.now()
+    if leftover := stack.configs.subscription(address.tenant, address.name):
+        if stack.states.alive(leftover.address.id):
+            raise contended()
+        stack.configs.delete_subscription(leftover.address)
+    state = State(
+        **msgspec.structs.asdict(address), connector=subscription.connector, created_at=round(now), expected_at=now
+    ).but(**lifecycle.alarm_times(subscription, now, now))
+    stack.states.create(state)
+    try:
+        stack.triggers.schedule(state, subscription.schedule)
+        if not stack.configs.save_subscription(saved, None):
+            raise contended()
+    except Exception:
+        remove(stack, [address])
+        raise
+    stack.triggers.start_poller(state.id)
+    return state
+
+
+def _apply(stack: Stack, state: State, old: SavedSubscription, saved: SavedSubscription) -> State:
+    """Brings the state and the schedule into line. It is done for a repeated PUT too, which mends a failed one."""
+    subscription, now = subscription_of(saved), stack.runtime.now()
+    times = lifecycle.alarm_times(subscription, state.progress.polled_at or state.created_at, now)
+    if old.document.get("max_quiet") == saved.document.get("max_quiet") and subscription.max_quiet and state.quiet_at:
+        del times["quiet_at"]
+    state = stack.states.set(state.id, connector=subscription.connector, **times) or state
+    until = subscription.schedule.until
+    if state.paused == lifecycle.UNTIL and (until is None or until > now):
+        lifecycle.unpause(stack, subscription, state)
+        return state.but(paused=None)
+    if not state.paused:
+        stack.triggers.schedule(state, subscription.schedule)
+        if saved is not old and (state.progress.backoff or state.suspended or saved.resets != old.resets):
+            lifecycle.ask(stack, state, "poll")  # the edit may be the cure
+        elif old.document["schedule"] != saved.document["schedule"]:
+            stack.triggers.start_poller(state.id)  # to work out when it is next needed
+    return state
+
+
+def get_subscription(call: Call) -> Response:
+    """Show a subscription and its status."""
+    saved, state = call.subscription()
+    if not lifecycle.first_letters(call.stack, state, 1):
+        state = state.but(letters=0)
+    return _shown_with_etag(call.stack, 200, saved, state)
+
+
+def list_subscriptions(call: Call) -> Response:
+    """List a tenant's subscriptions."""
+    stack, limit = call.stack, call.limit
+    found = list(islice(stack.configs.subscriptions(call.path["tenant"], call.after, limit + 1), limit + 1))
+    states = stack.states.get_many([saved.address.id for saved in found])
+
+    def entry(saved: SavedSubscription) -> tuple[str, Json]:
+        state = states.get(saved.address.id)
+        return saved.address.name, _shown(stack, saved, state) if state and state.deleted_at is None else None
+
+    return page_of(map(entry, found), limit)
+
+
+def delete_subscription(call: Call) -> Response:
+    """Delete a subscription. Deliveries stop within seconds, and its data is purged."""
+    saved, _ = call.subscription()
+    call.check_etag(saved.etag)
+    for other in call.stack.configs.subscriptions(saved.address.tenant):
+        if other.document.get("secrets_from") == saved.address.name:
+            raise Problem(409, f"{other.address.name} takes its secrets from {saved.address.name}")
+    remove(call.stack, [saved.address])
+    return Response(204)
+
+
+def remove(stack: Stack, addresses: list[Address]) -> None:
+    """The mark in the state is what counts. The watchdog finishes whatever is left undone after it."""
+
+    def unlist(address: Address) -> None:
+        stack.states.mark_deleted(address.id, stack.runtime.now())
+        stack.configs.delete_subscription(address)
+        stack.triggers.unschedule(address.id)
+
+    stack.runtime.map(unlist, addresses)
+    stack.triggers.start_watchdog(purge=tuple(address.id for address in addresses))
+
+
+def _shown_with_etag(stack: Stack, status: int, saved: SavedSubscription, state: State) -> Response:
+    return tagged(status, _shown(stack, saved, state), saved.etag)
+
+
+def _shown(stack: Stack, saved: SavedSubscription, state: State) -> Json:
+    about = {"tenant": state.tenant, "name": state.name, "secrets": saved.secret_names}
+    return {**saved.document, **about, "status": status_of(state, stack.runtime.now())}

@@ -1,0 +1,36 @@
+"""The rows behind `batch.completed`. Outcomes are counted as rows, because a counter would count a repeat twice."""
+
+from collections.abc import Iterator
+
+from pollhook.aws.data import QUEUE_RETENTION, Partition
+from pollhook.model.messages import Outcome
+from pollhook.model.stored import decode, encode
+
+
+class Batches(Partition):
+    KIND = "batches"
+    LIFETIME = QUEUE_RETENTION
+
+    def expect(self, batch: str, note: str, observation_ids: list[str]) -> None:
+        self._table.put(self._row(f"{batch}#expected#{note}", observations=" ".join(observation_ids)))
+
+    def expected(self, batch: str) -> set[str]:
+        rows = self._table.query(self._pk, prefix=f"{batch}#expected#")
+        return {identifier for row in rows for identifier in row["observations"].split()}
+
+    def settle(self, batch: str, observation_id: str, outcome: Outcome) -> None:
+        """The first outcome stands: a repeat of the message may no longer be able to tell."""
+        row = self._row(f"{batch}#outcome#{observation_id}", outcome=encode(outcome))
+        self._table.put(row, "attribute_not_exists(#pk)")
+
+    def outcomes(self, batch: str) -> Iterator[tuple[str, Outcome]]:
+        for row in self._table.query(self._pk, prefix=f"{batch}#outcome#"):
+            yield row["sk"].rpartition("#")[2], decode(row["outcome"], Outcome)
+
+    def report(self, batch: str) -> str | None:
+        """The event, once it has been decided. It is empty when nothing is left to deliver."""
+        row = self._table.get(self._key(f"{batch}#report"))
+        return self._blobs.unpack(row["body"], str) if row else None
+
+    def save_report(self, batch: str, event: str) -> None:
+        self._table.put(self._row(f"{batch}#report", body=self._blobs.pack(event, self._owner, batch, "transit")))

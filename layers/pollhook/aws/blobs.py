@@ -1,0 +1,56 @@
+"""S3, for what is too large for a row or a message."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Literal, TypeVar
+
+from pollhook.aws.clients import Clients, Incomplete
+from pollhook.model.exact_json import digest
+from pollhook.model.stored import decode, encode
+
+T = TypeVar("T")
+Shelf = Literal["kept", "transit"]
+"""The bucket expires `transit` after 15 days, a day later than the queue does its messages."""
+
+_LARGEST_INLINE = 64 * 1024
+_INLINE, _POINTER = b"z", b"s"
+
+
+class Blobs:
+    def __init__(self, clients: Clients, bucket: str) -> None:
+        self._clients, self._bucket = clients, bucket
+
+    def put(self, shelf: Shelf, owner: str, name: str, data: bytes) -> str:
+        key = f"{shelf}/{owner}/{name}-{digest(data)}"
+        self._clients("s3").put_object(Bucket=self._bucket, Key=key, Body=data)
+        return key
+
+    def get(self, key: str) -> bytes:
+        data: bytes = self._clients("s3").get_object(Bucket=self._bucket, Key=key)["Body"].read()
+        return data
+
+    def pack(self, value: object, owner: str, name: str, shelf: Shelf = "kept") -> bytes:
+        """For a row: the value compressed, or a pointer to it."""
+        data = zlib.compress(encode(value), 3)
+        return (
+            _INLINE + data if len(data) <= _LARGEST_INLINE else _POINTER + self.put(shelf, owner, name, data).encode()
+        )
+
+    def unpack(self, packed: bytes, kind: type[T]) -> T:
+        data = packed[1:] if packed.startswith(_INLINE) else self.get(packed[1:].decode())
+        return decode(zlib.decompress(data), kind)
+
+    def discard(self, packed: bytes) -> None:
+        """Once no row points to it."""
+        if packed.startswith(_POINTER):
+            self._clients("s3").delete_object(Bucket=self._bucket, Key=packed[1:].decode())
+
+    def purge(self, owner: str) -> Iterator[None]:
+        """Yields between pages, so that the caller can stop in time."""
+        s3 = self._clients("s3")
+        for shelf in ("kept", "transit"):
+            while found := s3.list_objects_v2(Bucket=self._bucket, Prefix=f"{shelf}/{owner}/").get("Contents"):
+                doomed = {"Objects": [{"Key": entry["Key"]} for entry in found], "Quiet": True}
+                if s3.delete_objects(Bucket=self._bucket, Delete=doomed).get("Errors"):
+                    raise Incomplete("S3 did not delete every object")
+                yield

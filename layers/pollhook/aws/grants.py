@@ -1,0 +1,54 @@
+"""OAuth grants, sealed, with the lock under which one run at a time renews them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pollhook.aws.data import Data, Partition
+from pollhook.aws.table import Row
+from pollhook.aws.vault import Vault
+from pollhook.model.grant import Grant
+from pollhook.model.setbacks import Wait
+from pollhook.model.stored import FORMAT
+
+_LOCK_SECONDS = 45  # two token requests, and the writes around them
+_PATIENCE = 8
+_ROW = "grant"
+
+
+class Grants(Partition):
+    KIND = "grant"
+
+    def __init__(self, data: Data, owner: str, vault: Vault) -> None:
+        super().__init__(data, owner)
+        self._vault = vault
+
+    def read(self) -> Grant:
+        return self._opened(self._table.get(self._key(_ROW)))
+
+    @contextmanager
+    def locked(self) -> Iterator[Grant]:
+        holder, started = self._runtime.new_id(), self._runtime.now()
+        while not (row := self._lock(holder)):
+            if self._runtime.now() - started > _PATIENCE:
+                raise Wait(self._runtime.now() + _PATIENCE, "another run is renewing the OAuth token")
+            self._runtime.sleep(0.1 + self._runtime.random() / 4)
+        try:
+            yield self._opened(row)
+        finally:
+            self._table.update(self._key(_ROW), "REMOVE #holder", "#holder = :holder", holder=holder)
+
+    def _lock(self, holder: str) -> Row | None:
+        now = self._runtime.now()
+        change = "SET #holder = :holder, #until = :until, #v = if_not_exists(#v, :v)"
+        free = "attribute_not_exists(#holder) OR #until < :now OR #holder = :holder"
+        return self._table.update(
+            self._key(_ROW), change, free, holder=holder, until=now + _LOCK_SECONDS, now=now, v=FORMAT
+        )
+
+    def save(self, grant: Grant) -> None:
+        """Also if the lock has lapsed: the old refresh token is spent, and this is the only copy of the new one."""
+        sealed = self._vault.seal(grant, self._pk)
+        self._table.update(self._key(_ROW), "SET #sealed = :sealed", "attribute_exists(#pk)", sealed=sealed)
+
+    def _opened(self, row: Row | None) -> Grant:
+        return self._vault.open(row["sealed"], self._pk, Grant) if row and "sealed" in row else Grant()

@@ -1,0 +1,59 @@
+"""The changes to a subscription's life that more than one function makes."""
+
+from itertools import islice
+
+from pollhook.aws.letters import Letters
+from pollhook.aws.stack import Stack
+from pollhook.model.messages import Label, ReplayAll
+from pollhook.model.state import Ask, State
+from pollhook.model.subscription import Subscription
+from pollhook.rules import schedules, status
+
+UNTIL = "its schedule's until has passed"
+
+
+def ask(stack: Stack, state: State, kind: Ask, detail: str = "") -> None:
+    """Noted before the poller is called, so that a run which holds the lease sees it on release."""
+    if stack.states.set(state.id, **{f"ask_{kind}": f"{stack.runtime.new_id()[:8]} {detail}".strip()}):
+        stack.triggers.start_poller(state.id)
+
+
+def announce(stack: Stack, subscription: Subscription, before: State, after: State) -> None:
+    notice = status.change_notice(before, after, stack.runtime.now())
+    if notice and subscription.wants("subscription.state_changed"):
+        stack.queue.send(after.address, notice, group="notices")
+
+
+def pause(stack: Stack, subscription: Subscription, state: State, cause: str) -> None:
+    if paused := stack.states.set(state.id, "attribute_not_exists(#paused)", paused=cause):
+        announce(stack, subscription, paused.but(paused=None), paused)
+    stack.triggers.unschedule(state.id)
+
+
+def unpause(stack: Stack, subscription: Subscription, state: State) -> None:
+    now = stack.runtime.now()
+    times = {"expected_at": now, **alarm_times(subscription, now, now)}
+    if resumed := stack.states.set(state.id, "attribute_exists(#paused)", paused=None, **times):
+        announce(stack, subscription, resumed.but(paused=state.paused), resumed)
+    stack.triggers.schedule(state, subscription.schedule)
+    ask(stack, state, "poll")
+
+
+def unsuspend(stack: Stack, subscription: Subscription, state: State) -> None:
+    if resumed := stack.states.set(state.id, "attribute_exists(#suspended)", suspended=None, refused=None):
+        stack.queue.send(state.address, ReplayAll(parked_only=True))
+        announce(stack, subscription, resumed.but(suspended=state.suspended), resumed)
+        ask(stack, state, "poll")
+
+
+def alarm_times(subscription: Subscription, polled_at: float, changed_at: float) -> dict[str, float | None]:
+    quiet_at = None if subscription.max_quiet is None else changed_at + subscription.max_quiet
+    return {"overdue_at": schedules.overdue_at(subscription, polled_at), "quiet_at": quiet_at}
+
+
+def first_letters(stack: Stack, state: State, count: int) -> list[Label]:
+    """Also clears the state's mark, once the last dead letter has gone."""
+    labels = list(islice(Letters(stack.data, state.id).labels(page_size=count), count)) if state.letters else []
+    if state.letters and not labels:
+        stack.states.clear_letters(state)
+    return labels

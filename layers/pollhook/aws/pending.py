@@ -1,0 +1,25 @@
+"""Notes of what the poller has put, or may have put, in the queue: a row for each page."""
+
+import zlib
+from collections.abc import Sequence
+
+from pollhook.aws.data import QUEUE_RETENTION, Partition
+from pollhook.model.observation import Note
+from pollhook.model.stored import decode, encode
+
+
+class Notes(Partition):
+    KIND = "pending"
+    LIFETIME = QUEUE_RETENTION
+
+    def all(self) -> list[Note]:
+        """Without those whose messages the queue would have dropped by now."""
+        now = self._runtime.now()
+        rows = (row for row in self._table.query(self._pk) if row["expires"] > now)
+        return [decode(zlib.decompress(row["note"]), Note) for row in rows]
+
+    def save(self, note: Note) -> None:
+        self._table.put(self._row(note.id, note=zlib.compress(encode(note), 1)))
+
+    def delete(self, notes: Sequence[Note]) -> None:
+        self._delete([note.id for note in notes])

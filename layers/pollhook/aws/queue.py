@@ -1,0 +1,103 @@
+"""The FIFO queue between the pollers and the workers."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from pollhook.aws.blobs import Blobs
+from pollhook.aws.clients import Clients, Incomplete
+from pollhook.model.messages import Address, Message, Observed, Replay
+from pollhook.model.setup import Setup
+from pollhook.model.stored import FORMAT, Stored, check_format, decode, encode
+from pollhook.rules.responses import backoff
+from pollhook.runtime import Runtime
+
+_LARGEST_BODY = 200 * 1024
+_LARGEST_BATCH = 250 * 1024
+_LONGEST_DELAY = 11 * 3600
+_TRIES = 4
+
+Entry = dict[str, str]
+
+
+class Envelope(Stored, frozen=True, kw_only=True):
+    v: int
+    to: Address
+    message: Message | None = None
+    blob: str | None = None
+    """Where the envelope is, with its message, if that is too large."""
+
+
+class Queue:
+    def __init__(self, clients: Clients, url: str, blobs: Blobs, runtime: Runtime) -> None:
+        self._clients, self._url, self._blobs, self._runtime = clients, url, blobs, runtime
+
+    def send(self, address: Address, message: Message, *, group: str | None = None) -> None:
+        """A message that is about no item. Without a group, it waits for no other."""
+        identifier = self._runtime.new_id()
+        self._send_batch([self._entry(address, message, identifier, f"{address.id}.{group or identifier}")])
+
+    def send_in_order(self, setup: Setup, messages: Sequence[Observed | Replay]) -> None:
+        """Each joins the back of its item's line. All are in the queue once this returns."""
+        address, one_line = setup.address, setup.subscription.ordering == "subscription"
+        entries = []
+        for message in messages:
+            # SQS drops a repeat of an id. That must never be the content's: an item may return to an earlier state.
+            about = message.observation if isinstance(message, Observed) else message
+            identifier = message.observation.id if isinstance(message, Observed) else self._runtime.new_id()
+            group = address.id if one_line else f"{address.id}.{about.slot}"
+            entries.append(self._entry(address, message, identifier, group))
+        if one_line:  # an entry that fails in a batch would land behind the others when it is sent again
+            for entry in entries:
+                self._send_batch([entry])
+        else:
+            self._runtime.map(self._send_batch, list(_batches(entries)))
+
+    def _entry(self, address: Address, message: Message, identifier: str, group: str) -> Entry:
+        body = encode(Envelope(v=FORMAT, to=address, message=message))
+        if len(body) > _LARGEST_BODY:
+            body = encode(Envelope(v=FORMAT, to=address, blob=self._blobs.put("transit", address.id, "message", body)))
+        text = body.decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")  # SQS refuses these two
+        return {"Id": identifier, "MessageBody": text, "MessageGroupId": group, "MessageDeduplicationId": identifier}
+
+    def _send_batch(self, entries: list[Entry]) -> None:
+        for tries in range(1, _TRIES + 1):
+            reply = self._clients("sqs").send_message_batch(QueueUrl=self._url, Entries=entries)
+            failed = {failure["Id"]: failure.get("Code") for failure in reply.get("Failed", [])}
+            if not (entries := [entry for entry in entries if entry["Id"] in failed]):
+                return
+            self._runtime.sleep(backoff(tries, 0.05, 1, self._runtime.random()))
+        raise Incomplete(f"SQS refused {len(entries)} messages: {set(failed.values())}")
+
+    def open(self, body: str) -> tuple[Address, Message | str]:
+        """The message, or the key to `fetch` it by once the subscription is known to exist."""
+        envelope = decode(body, Envelope)
+        check_format(envelope.v)
+        return envelope.to, envelope.message or envelope.blob or ""
+
+    def fetch(self, key: str) -> Message:
+        message = decode(self._blobs.get(key), Envelope).message
+        assert message
+        return message
+
+    def delay(self, receipt: str, seconds: float) -> None:
+        timeout = min(math.ceil(max(seconds, 0)), _LONGEST_DELAY)
+        self._clients("sqs").change_message_visibility(
+            QueueUrl=self._url, ReceiptHandle=receipt, VisibilityTimeout=timeout
+        )
+
+    def acknowledge(self, receipt: str) -> None:
+        self._clients("sqs").delete_message(QueueUrl=self._url, ReceiptHandle=receipt)
+
+
+def _batches(entries: list[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    size = 0
+    for entry in entries:
+        length = len(entry["MessageBody"])  # in characters: at four bytes each, a batch is still under 1 MiB
+        if len(batch) == 10 or (batch and size + length > _LARGEST_BATCH):
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += length
+    if batch:
+        yield batch

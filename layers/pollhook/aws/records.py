@@ -1,0 +1,54 @@
+"""Records. The worker alone writes them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pollhook.aws.data import Partition
+from pollhook.model.record import Contents, Head, Record
+from pollhook.model.stored import decode, encode
+
+
+class Loaded(NamedTuple):
+    record: Record
+    etag: str
+    packed: bytes
+
+
+class Overtaken(Exception):
+    """Another worker wrote the record first."""
+
+
+class Records(Partition):
+    KIND = "records"
+
+    def heads(self, slots: Sequence[str]) -> dict[str, Head]:
+        rows = self._table.get_many([self._key(slot) for slot in dict.fromkeys(slots)], only="head")
+        return {head.slot: head for row in rows if (head := decode(row["head"], Head))}
+
+    def load(self, slot: str) -> Loaded | None:
+        if not (row := self._table.get(self._key(slot))):
+            return None
+        record = Record(head=decode(row["head"], Head), contents=self._blobs.unpack(row["body"], Contents))
+        return Loaded(record, row["etag"], row["body"])
+
+    def save(self, record: Record, replacing: Loaded | None) -> None:
+        slot, etag = record.head.slot, self._runtime.new_id()[:8]
+        if replacing and replacing.record.contents == record.contents:
+            packed = replacing.packed
+        else:
+            packed = self._blobs.pack(record.contents, self._owner, slot)
+        unchanged = "#etag = :old" if replacing else "attribute_not_exists(#pk)"
+        row = self._row(slot, head=encode(record.head).decode(), body=packed, etag=etag)
+        # The second clause is for the SDK's own retry of a write whose reply was lost.
+        if not self._table.put(row, f"{unchanged} OR #etag = :new", old=replacing and replacing.etag, new=etag):
+            raise Overtaken
+        if replacing and replacing.packed != packed:
+            self._blobs.discard(replacing.packed)
+
+    def scan(self, after: str, *, contents: bool, page_size: int = 1000) -> Iterator[Record]:
+        """In slot order. Deleted ones come without their contents."""
+        for row in self._table.query(self._pk, after=after, only=None if contents else "head", page_size=page_size):
+            head = decode(row["head"], Head)
+            yield Record(
+                head=head, contents=self._blobs.unpack(row["body"], Contents) if contents and head.live else Contents()
+            )

@@ -1,0 +1,73 @@
+"""Joins a subscription with its connector and secrets."""
+
+from functools import lru_cache
+
+from pollhook.aws.configs import Configs
+from pollhook.aws.vault import Vault
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import digest_of, dumps, loads
+from pollhook.model.setbacks import Failure
+from pollhook.model.setup import SavedConnector, SavedSubscription, Secrets, Setup
+from pollhook.model.state import State
+from pollhook.model.subscription import Subscription
+from pollhook.model.validation import load
+
+_REMEMBERED = 5000
+
+
+class Setups:
+    def __init__(self, configs: Configs, vault: Vault) -> None:
+        self._configs, self._vault = configs, vault
+        self._recent: dict[str, SavedSubscription] = {}
+
+    def saved(self, state: State) -> SavedSubscription | None:
+        """An edit raises the state's revision before it is saved, so a copy with that revision is current."""
+        saved = self._recent.get(state.id)
+        if saved is None or saved.revision != state.revision:
+            saved = self._configs.subscription(state.tenant, state.name)
+            if saved is None or saved.address.id != state.id:
+                return None
+            if len(self._recent) >= _REMEMBERED:
+                self._recent.clear()
+            self._recent[state.id] = saved
+        return saved
+
+    def join(self, saved: SavedSubscription) -> Setup:
+        """Raises Failure if what it refers to has been deleted."""
+        subscription = subscription_of(saved)
+        if not (connector := self._configs.connector(subscription.connector)):
+            raise Failure(f"there is no connector {subscription.connector}")
+        secrets, source = self.secrets(saved), None
+        if subscription.secrets_from:
+            if not (source := self._configs.subscription(saved.address.tenant, subscription.secrets_from)):
+                raise Failure(f"there is no subscription {subscription.secrets_from} to take secrets from")
+            secrets = secrets.but(named=self.secrets(source).named | secrets.named)
+        return Setup(
+            address=saved.address,
+            subscription=subscription,
+            connector=connector_of(connector),
+            secrets=secrets,
+            operator_secrets=self.operator_secrets(connector),
+            shares_with=source.address.id if source else None,
+            basis=digest_of(connector.name, connector.resets, saved.resets, size=4),
+            edition=f"{connector.etag}/{saved.revision}",
+        )
+
+    def secrets(self, saved: SavedSubscription) -> Secrets:
+        return self._vault.open(saved.sealed, saved.address.id, Secrets) if saved.sealed else Secrets()
+
+    def operator_secrets(self, saved: SavedConnector) -> dict[str, str]:
+        return self._vault.open(saved.sealed, f"connector#{saved.name}", Secrets).named if saved.sealed else {}
+
+
+def subscription_of(saved: SavedSubscription) -> Subscription:
+    return load(saved.document, Subscription)
+
+
+def connector_of(saved: SavedConnector) -> Connector:
+    return _compiled(dumps(saved.document))
+
+
+@lru_cache(maxsize=128)
+def _compiled(document: bytes) -> Connector:
+    return load(loads(document), Connector)

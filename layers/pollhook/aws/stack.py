@@ -1,0 +1,36 @@
+"""The deployed stack, as the functions see it."""
+
+import os
+from functools import cache
+
+from pollhook.aws.blobs import Blobs
+from pollhook.aws.clients import Clients, boto_clients
+from pollhook.aws.configs import Configs
+from pollhook.aws.data import Data
+from pollhook.aws.queue import Queue
+from pollhook.aws.settings import Settings
+from pollhook.aws.setups import Setups
+from pollhook.aws.states import States
+from pollhook.aws.table import Table
+from pollhook.aws.triggers import Triggers
+from pollhook.aws.vault import Vault
+from pollhook.runtime import Runtime
+
+
+class Stack:
+    def __init__(self, settings: Settings, clients: Clients, runtime: Runtime) -> None:
+        self.settings, self.clients, self.runtime = settings, clients, runtime
+        config, blobs = Table(clients, settings.config_table, runtime), Blobs(clients, settings.bucket)
+        self.configs = Configs(config)
+        self.vault = Vault(clients, settings.key_id, config)
+        self.setups = Setups(self.configs, self.vault)
+        self.states = States(Table(clients, settings.state_table, runtime))
+        self.data = Data(Table(clients, settings.data_table, runtime), blobs, runtime)
+        self.queue = Queue(clients, settings.queue_url, blobs, runtime)
+        self.triggers = Triggers(clients, settings, runtime)
+
+
+@cache
+def deployed() -> Stack:
+    """The stack that this function runs in, kept between invocations."""
+    return Stack(Settings.read(os.environ), boto_clients(), Runtime())

@@ -1,0 +1,1 @@
+"""Takes in the webhooks that an API does have."""

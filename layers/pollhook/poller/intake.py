@@ -1,0 +1,109 @@
+"""Enqueues the observations that are not known already, so that a crash at any point loses none."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pollhook.aws.batches import Batches
+from pollhook.aws.records import Records
+from pollhook.model.messages import BatchEnd, Observed
+from pollhook.model.observation import Note, Observation
+from pollhook.model.setbacks import Wait
+from pollhook.poller.context import Context
+from pollhook.poller.ledger import Ledger
+from pollhook.rules.known import novelty
+from pollhook.runtime import chunks
+
+_CHUNK = 500
+
+
+class Admission(NamedTuple):
+    cut: bool
+    """`room` ran out before the last observation."""
+    settled: bool
+    """The same observations would all be dropped as known next time."""
+
+
+class Intake:
+    def __init__(self, run: Context) -> None:
+        self._run = run
+        self.ledger = Ledger(run)
+        self.changes = 0
+        """How many that are not silent this run has enqueued."""
+
+    def sift(self, observations: Sequence[Observation]) -> tuple[list[Observation], bool]:
+        """Those that are not known, and whether none of them is older than what is."""
+        run = self._run
+        run.lease.keep()
+        slots = [observation.slot for observation in observations]
+        pending = self.ledger.entries(set(slots))
+        heads = Records(run.stack.data, run.setup.address.id).heads(slots)
+        unknown, settled = [], True
+        for observation in observations:
+            head, entries = heads.get(observation.slot), pending.get(observation.slot, ())
+            verdict = novelty(observation, head, entries, immutable=run.setup.connector.immutable)
+            settled &= verdict != "older"
+            if verdict != "known":
+                unknown.append(observation.but(silent=False) if observation.silent and head else observation)
+        run.tally.known += len(observations) - len(unknown)
+        return unknown, settled
+
+    def admit(self, observations: Sequence[Observation], *, room: int | None = None) -> Admission:
+        """`room` limits those that are not silent. Raises Wait if the worker is too far behind."""
+        enqueued_before, changes_before, all_settled = self._run.tally.enqueued, self.changes, True
+        for chunk in chunks(observations, _CHUNK):
+            if self._run.tally.enqueued > enqueued_before and not self._run.has_time():
+                raise Wait(self._run.now(), "the time budget is used up")
+            unknown, settled = self.sift(chunk)
+            fitting = unknown if room is None else _fitting(unknown, room - (self.changes - changes_before))
+            if fitting:
+                self._enqueue(fitting)
+            if len(fitting) < len(unknown):
+                return Admission(cut=True, settled=False)
+            all_settled &= settled
+        return Admission(cut=False, settled=all_settled)
+
+    def _enqueue(self, observations: list[Observation]) -> None:
+        run, lease = self._run, self._run.lease
+        self.ledger.make_room()
+        changes = sum(not observation.silent for observation in observations)
+        if changes and lease.progress.batch is None and run.setup.subscription.wants("batch.completed"):
+            lease.note(batch=run.stack.runtime.new_id())
+        batch, identifier = lease.progress.batch, f"{int(run.now() * 1000):011x}{run.stack.runtime.new_id()[:12]}"
+        observations = [
+            observation.but(id=f"{identifier}-{index}", batch=None if observation.silent else batch)
+            for index, observation in enumerate(observations)
+        ]
+        note = Note(id=identifier, entries=tuple(observation.sighting() for observation in observations))
+
+        # The note goes first, and the fence second. If that holds, every later run finds the note, and no shortcut
+        # that would let it overlook these items. If not, nothing is sent, and the note costs one harmless repeat.
+        self.ledger.save(note)
+        lease.progress = lease.progress.unsettled()
+        lease.checkpoint()
+        run.stack.queue.send_in_order(run.setup, [Observed(observation=observation) for observation in observations])
+        if batch and changes:
+            members = [observation.id for observation in observations if observation.batch]
+            Batches(run.stack.data, run.setup.address.id).expect(batch, identifier, members)
+        self.ledger.save(note.but(confirmed=True))
+
+        run.tally.enqueued += len(observations)
+        self.changes += changes
+        lease.note(taken=lease.progress.taken + changes)
+
+    def close_batch(self) -> None:
+        """Closed in the state first, so that nothing can join a batch that may have been reported."""
+        run, lease = self._run, self._run.lease
+        if (batch := lease.progress.batch) is None:
+            return
+        if (deadline := lease.progress.batch_deadline) is None:
+            lease.note(batch_deadline=(deadline := run.now() + run.setup.subscription.batch_timeout))
+            lease.checkpoint()
+        run.stack.queue.send(run.setup.address, BatchEnd(batch=batch, deadline=deadline), group=batch)
+        lease.note(batch=None, batch_deadline=None)
+
+
+def _fitting(observations: list[Observation], room: int) -> list[Observation]:
+    for index, observation in enumerate(observations):
+        if (room := room - (not observation.silent)) < 0:
+            return observations[:index]
+    return observations

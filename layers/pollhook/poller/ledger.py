@@ -1,0 +1,86 @@
+"""A run's view of what is pending: enqueued, but not yet dealt with by the worker."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from pollhook.aws.pending import Notes
+from pollhook.aws.records import Records
+from pollhook.model.observation import Note
+from pollhook.model.setbacks import Wait
+from pollhook.poller.context import SHORT_WAIT, Context
+from pollhook.rules.known import Pending, caught_up
+
+MOST_PENDING = 1000
+"""Past this a walk stops, so that one backfill cannot fill the queue that all tenants share."""
+
+_GLANCE = 0.5
+
+
+class Ledger:
+    def __init__(self, run: Context) -> None:
+        self._run = run
+        self._store = Notes(run.stack.data, run.setup.address.id)
+        self._records = Records(run.stack.data, run.setup.address.id)
+
+    @cached_property
+    def _notes(self) -> dict[str, Note]:
+        """Oldest first. Read only when a page needs it, and then once: no other run can add to it."""
+        return {note.id: note for note in self._pruned(self._store.all())}
+
+    def entries(self, slots: set[str]) -> dict[str, list[Pending]]:
+        found = defaultdict(list)
+        for note in self._notes.values():
+            for entry in note.entries:
+                if entry.slot in slots:
+                    found[entry.slot].append(Pending(entry, note.confirmed))
+        return found
+
+    def has_any_before(self, fetched: int) -> bool:
+        return any(entry.fetched < fetched for note in self._notes.values() for entry in note.entries)
+
+    def save(self, note: Note) -> None:
+        self._store.save(note)
+        self._notes[note.id] = note
+
+    def make_room(self) -> None:
+        """Waits while the worker is getting on. Raises Wait if it is not, or if the run's time is up."""
+        run = self._run
+        if self._size > MOST_PENDING // 2:
+            self._prune([note for note in self._notes.values() if note.confirmed][:1])
+        moved_at = run.now()
+        while (before := self._size) >= MOST_PENDING:
+            self._prune(list(self._notes.values()))
+            if self._size < MOST_PENDING:
+                return
+            if self._size < before:
+                moved_at = run.now()
+            if run.now() - moved_at >= SHORT_WAIT:
+                raise Wait(run.now() + SHORT_WAIT, f"{self._size} changes are waiting for the worker")
+            if not run.has_time(_GLANCE):
+                raise Wait(run.now(), "the time budget is used up")
+            run.sleep(_GLANCE)
+
+    @property
+    def _size(self) -> int:
+        return sum(len(note.entries) for note in self._notes.values() if note.confirmed)
+
+    def _prune(self, notes: list[Note]) -> None:
+        left = {note.id: note for note in self._pruned(notes)}
+        for note in notes:
+            if note.id in left:
+                self._notes[note.id] = left[note.id]
+            else:
+                del self._notes[note.id]
+
+    def _pruned(self, notes: list[Note]) -> list[Note]:
+        """Without the entries that the records have caught up with."""
+        heads = self._records.heads([entry.slot for note in notes for entry in note.entries])
+        left = [
+            note.but(entries=tuple(entry for entry in note.entries if not caught_up(entry, heads.get(entry.slot))))
+            for note in notes
+        ]
+        self._store.delete([note for note in left if not note.entries])
+        for before, after in zip(notes, left, strict=True):
+            if 0 < 10 * len(after.entries) <= len(before.entries):  # a few stragglers need not keep a whole page
+                self._store.save(after)
+        return [note for note in left if note.entries]

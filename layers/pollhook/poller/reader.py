@@ -1,0 +1,155 @@
+"""Fetches a walk's pages, sitting out short waits and passing faults."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from pollhook.aws.gates import SharedGate
+from pollhook.aws.grants import Grants
+from pollhook.model.exact_json import digest, digest_of
+from pollhook.model.http import Outgoing, Reply
+from pollhook.model.observation import microseconds
+from pollhook.model.paging import CursorPages
+from pollhook.model.request import Request
+from pollhook.model.setbacks import Failure, Wait
+from pollhook.model.state import Validator
+from pollhook.model.walk import Walk
+from pollhook.outbound.source import Answer, Gate, Source
+from pollhook.poller.context import SHORT_WAIT, Context
+from pollhook.rules import requests, responses, walking
+from pollhook.rules.pages import Page, read_page
+
+_TRIES = 3
+_WAITS = 5
+
+
+class CursorExpired(Failure):
+    """A rule said `reset`."""
+
+
+class PositionRefused(Failure):
+    """The API refused a page, perhaps because its token has expired."""
+
+
+class DeadEnd(Failure):
+    """The walk cannot go on from where it is, so the next must start afresh."""
+
+
+class Step(NamedTuple):
+    page: Page | None
+    """None for a 304."""
+    walk: Walk
+    """As it is after the page."""
+    fetched: int
+    validator: Validator | None = None
+
+
+class Reader:
+    def __init__(self, run: Context) -> None:
+        self._run = run
+        self._clock = run.lease.progress.clock
+
+    @cached_property
+    def _source(self) -> Source:
+        stack, setup = self._run.stack, self._run.setup
+        grants = Grants(stack.data, setup.token_owner, stack.vault)
+        source = Source(setup.connector, setup.values, self._run.http, stack.runtime, grants)
+        source.statuses = self._run.tally.statuses
+        return source
+
+    def steps(
+        self,
+        request: Request,
+        walk: Walk,
+        go_on: Callable[[], bool],
+        *,
+        urgent: bool,
+        validator: Validator | None = None,
+    ) -> Generator[Step, None, None]:
+        """At least one page, and more while `go_on`. The next is fetched while the caller deals with this one."""
+        run, runtime = self._run, self._run.stack.runtime
+        gate = SharedGate(run.stack, run.setup, partial(run.lease.keep, request.timeout + 5), urgent=urgent)
+        # Asking a change feed for more may acknowledge what came before, and a capped poll may not want more.
+        ahead = not (
+            isinstance(run.setup.connector.pagination, CursorPages) or run.setup.subscription.max_items_per_poll
+        )
+        step = self._read(request, walk, gate, validator if walk.pages == 0 else None)
+        while not step.walk.done and go_on():
+            read_next = partial(self._read, request, step.walk, gate, None)
+            task = runtime.start(read_next) if ahead else None
+            try:
+                yield step
+            finally:
+                if task:
+                    runtime.join(task)
+            step = task.result() if task else read_next()
+        yield step
+
+    def _read(self, request: Request, walk: Walk, gate: Gate, validator: Validator | None) -> Step:
+        run, connector = self._run, self._run.setup.connector
+        outgoing, link = requests.for_query(connector, request, run.setup.values, walk.query)
+        identity = digest_of(
+            run.setup.edition, outgoing.url, link, outgoing.headers, digest(outgoing.body or b""), size=6
+        )
+        if validator and validator.request == identity:
+            conditions = {"If-None-Match": validator.etag, "If-Modified-Since": validator.last_modified}
+            outgoing = replace(outgoing, headers=outgoing.headers | {n: v for n, v in conditions.items() if v})
+        else:
+            validator = None
+
+        answer = self._ask(outgoing, link, gate)
+        reply, verdict, fetched = answer.reply, answer.verdict, self._clock
+        if verdict.action == "reset":
+            raise CursorExpired(verdict.cause)
+        if verdict.action == "fail":
+            # A refused key says nothing against the position.
+            raise (Failure if reply.status in (401, 403) else PositionRefused)(verdict.cause)
+        if reply.status == 304 and validator:
+            return Step(None, walk.but(pages=1, date=reply.date, done=True), fetched, validator)
+        truncated, began = verdict.action == "truncated", microseconds(walk.began)
+        page = read_page(connector, reply, self._source.mask, fetched=fetched, walk=began, truncated=truncated)
+        run.tally.fetched += len(page.observations)
+        try:
+            walk = walking.advance(connector, request, walk, page, run.now())
+        except Failure as failure:
+            raise DeadEnd(str(failure), transient=failure.transient) from None
+        # A 304 speaks for one page, so only a list that fits one page gets a validator.
+        return Step(page, walk, fetched, _validator(reply, identity, page) if walk.done and walk.pages == 1 else None)
+
+    def _ask(self, outgoing: Outgoing, link: str | None, gate: Gate) -> Answer:
+        run = self._run
+        tries = waits = 0
+        while True:
+            started = run.now()
+            self._clock = max(microseconds(started), self._clock + 1)
+            setback: Failure | Wait
+            try:
+                answer = self._source.ask(outgoing, gate, link=link)
+                if answer.verdict.action != "retry":
+                    return answer
+                setback = Failure(answer.verdict.cause, transient=True)
+            except (Failure, Wait) as error:
+                setback = error
+            finally:
+                run.slowest_page = max(run.slowest_page, run.now() - started)
+                run.tally.quota = self._source.quota
+            if isinstance(setback, Wait):
+                waits, pause = waits + 1, setback.until - run.now() + 0.01
+                patient = waits <= _WAITS and pause <= SHORT_WAIT
+            else:
+                tries, pause = tries + 1, responses.backoff(tries + 1, 0.5, 2, run.stack.runtime.random())
+                patient = tries < _TRIES and setback.transient
+            if not (patient and run.has_time(pause)):
+                raise setback
+            run.sleep(pause)
+
+
+def _validator(reply: Reply, request: str, page: Page) -> Validator | None:
+    # Last-Modified counts whole seconds, so it cannot vouch for the second that is still running.
+    modified = reply.instant("last-modified")
+    settled = modified is not None and (reply.date is None or modified < reply.date)
+    etag, last_modified = reply.headers.get("etag"), reply.headers["last-modified"] if settled else None
+    if not (etag or last_modified) or len(f"{etag}{last_modified}") > 300:
+        return None
+    return Validator(request=request, page=page.digest, etag=etag, last_modified=last_modified)

@@ -1,0 +1,178 @@
+"""A sweep: read the whole list, count the records that it lacks, look again, and only then delete.
+
+Each phase can stop at any checkpoint. Both reads add to one set of seen keys: only what both lack is deleted.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from pollhook.aws.records import Records
+from pollhook.aws.seen import Seen, mark
+from pollhook.model.observation import Observation
+from pollhook.model.record import Head, Record
+from pollhook.model.state import Held, Sweeping
+from pollhook.poller.context import Context
+from pollhook.poller.intake import Intake
+from pollhook.poller.reader import CursorExpired, DeadEnd, PositionRefused, Reader
+from pollhook.rules import admission, agenda, sweeps, walking
+from pollhook.rules.items import GONE
+
+_RECORDS_PER_CHECKPOINT = 1000
+_KEYS_IN_MEMORY = 100_000
+
+
+class Sweeper:
+    def __init__(self, run: Context, reader: Reader, intake: Intake) -> None:
+        self._run, self._reader, self._intake = run, reader, intake
+        self._lease, self._connector = run.lease, run.setup.connector
+        self._seen = Seen(run.stack.data, run.setup.address.id)
+
+    def sweep(self) -> None:
+        """Goes on with the unfinished sweep, or starts the one that is due. Raises Failure or Wait."""
+        run, lease = self._run, self._lease
+        if lease.progress.sweep is None and (due := sweeps.next_due(self._connector, lease.progress, run.now())):
+            lease.note(sweep=agenda.new_sweep(run.setup, lease.progress, due[1], run.now()))
+        while lease.progress.sweep:
+            if self._sweep.phase in ("read", "reread"):
+                self._read()
+            else:
+                self._compare()
+            if not self._may_go_on():
+                return
+
+    def _may_go_on(self) -> bool:
+        """Polls come first."""
+        run = self._run
+        return run.may_go_on() and not run.lease.asked and not self._poll_is_waiting
+
+    @property
+    def _poll_is_waiting(self) -> bool:
+        run, progress = self._run, self._lease.progress
+        return agenda.kind_of(progress.sweep) == "sweep" and agenda.poll_is_due(run.setup, progress, run.now())
+
+    @property
+    def _sweep(self) -> Sweeping:
+        assert self._lease.progress.sweep
+        return self._lease.progress.sweep
+
+    def _note(self, **changes: Any) -> None:
+        self._lease.note(sweep=self._sweep.but(**changes))
+
+    def _read(self) -> None:
+        stored = self._sweep.walk
+        try:
+            self._read_pages()
+        except (CursorExpired, DeadEnd, PositionRefused) as failure:
+            refused_at_once = stored is not None and self._sweep.walk is stored
+            if refused_at_once or not isinstance(failure, PositionRefused):
+                self._note(walk=None)
+            if not refused_at_once or isinstance(failure, DeadEnd):
+                raise
+
+    def _read_pages(self) -> None:
+        run, sweep = self._run, self._sweep
+        again = sweep.phase == "reread"
+        settings = (
+            sweeps.second_look(self._connector, sweep) if again else sweeps.settings(self._connector, sweep.index)
+        )
+        request = settings.request.over(self._connector.request)
+        # A row that shifting pages hide from the first read only costs a second look. From that, it would be deleted.
+        walk = sweep.walk or walking.begin(
+            self._connector,
+            request,
+            run.now(),
+            since=sweeps.floor(settings, sweep),
+            care="always" if again else "never",
+        )
+        with closing(self._reader.steps(request, walk, self._may_go_on, urgent=False)) as steps:
+            for page, after, fetched, _ in steps:
+                assert page  # no validator was sent
+                self._lease.note(clock=fetched, sweep_backoff=None)
+                self._intake.admit(admission.prepared(run.setup, self._lease.progress, page))
+                self._seen.add(sweep.began, slots := sweeps.slots_in(page))
+                self._note(walk=after, seen=self._sweep.seen + len(slots))
+                if after.done:
+                    self._enter("recount" if again else "count")
+                self._lease.checkpoint()
+
+    def _enter(self, phase: str) -> None:
+        self._note(phase=phase, walk=None, after="", covered=0, missing=0)
+
+    def _compare(self) -> None:
+        """Goes through the records in slot order, beside a window of the seen keys."""
+        run, sweep = self._run, self._sweep
+        if sweep.listing and sweep.after == "" and self._intake.ledger.has_any_before(sweep.began):
+            self._note(listing=None)  # a record that is still to be written could be missing too
+        reads = [sweeps.settings(self._connector, sweep.index)]
+        if sweep.phase != "count" and not self._connector.detail:
+            reads.append(sweeps.second_look(self._connector, sweep))
+        contents = any(read.covers for read in reads)
+        records = Records(run.stack.data, run.setup.address.id).scan(sweep.after, contents=contents)
+        verdicts = (
+            (record.head, covered, covered and not seen and record.head.fetched < sweep.began)
+            for record, seen in self._beside_seen(records)
+            for covered in [record.head.live and all(sweeps.covers(read, sweep, record) for read in reads)]
+        )
+        while page := list(islice(verdicts, _RECORDS_PER_CHECKPOINT)):
+            missing = [head for head, _, is_missing in page if is_missing]
+            if sweep.phase == "delete":
+                self._intake.admit([self._absence(head) for head in missing])
+            covered = self._sweep.covered + sum(is_covered for _, is_covered, _ in page)
+            self._note(after=page[-1][0].slot, covered=covered, missing=self._sweep.missing + len(missing))
+            if len(page) == _RECORDS_PER_CHECKPOINT:
+                self._lease.checkpoint()
+                if not self._may_go_on():
+                    return
+        self._conclude(self._sweep)
+
+    def _beside_seen(self, records: Iterator[Record]) -> Iterator[tuple[Record, bool]]:
+        """Slots are hashes, so a fixed share of their range holds about a fixed number of keys."""
+        span = 2**64 * _KEYS_IN_MEMORY // max(self._sweep.seen, 1)
+        window: set[bytes] = set()
+        end = b""
+        for record in records:
+            if (start := mark(record.head.slot)) > end:
+                end = min(int.from_bytes(start) + span, 2**64 - 1).to_bytes(len(start))
+                window.clear()
+                for marks in self._seen.pages(self._sweep.began):
+                    window.update(seen for seen in marks if start <= seen <= end)
+                    self._lease.keep()
+            yield record, start in window
+
+    def _absence(self, head: Head) -> Observation:
+        """It carries the marks from before the sweep, so anything observed since outranks it."""
+        suspect = self._connector.detail is not None
+        return Observation(
+            key=head.key,
+            slot=head.slot,
+            kind="suspect" if suspect else "absent",
+            digest="suspect" if suspect else GONE,
+            stamp=head.stamp,
+            version=head.version,
+            fetched=self._sweep.began,
+        )
+
+    def _conclude(self, sweep: Sweeping) -> None:
+        if sweep.phase == "delete" or not sweep.missing:
+            self._finish(sweep, held=0)
+        elif sweep.phase == "count" and not self._connector.detail:
+            self._enter("reread")
+        elif sweeps.is_mass_delete(sweep):
+            self._finish(sweep, held=sweep.missing)
+        else:
+            self._enter("delete")
+
+    def _finish(self, sweep: Sweeping, *, held: int) -> None:
+        progress = self._lease.progress
+        if held:
+            self._lease.note(held=Held(count=held, index=sweep.index))
+        elif progress.held and sweep.index in (progress.held.index, sweeps.widest(self._connector)):
+            self._lease.note(held=None)
+        reconciled = sweep.listing if sweep.phase == "count" and not sweep.missing else None
+        swept_at = sweeps.swept_at(self._connector, progress, sweep)
+        self._lease.note(sweep=None, sweep_backoff=None, swept_at=swept_at, reconciled=reconciled)
+        if progress.walk is None:
+            self._lease.note(taken=0)
+            self._intake.close_batch()

@@ -1,0 +1,41 @@
+"""Readies a page's observations for the queue: one for each key, silent or not, and in the promised order."""
+
+from decimal import Decimal
+
+from pollhook.model.observation import Observation
+from pollhook.model.paging import CursorPages, StampCursor
+from pollhook.model.setup import Setup
+from pollhook.model.state import Progress
+from pollhook.rules.items import last_entries
+from pollhook.rules.pages import Page
+
+
+def prepared(setup: Setup, progress: Progress, page: Page) -> list[Observation]:
+    observations = last_entries(setup.connector, page.observations)
+    baseline = setup.subscription.start == "now" and not progress.baseline_done
+    if baseline or progress.horizon is not None:
+        observations = [o.but(silent=True) if _is_silent(o, progress, baseline=baseline) else o for o in observations]
+    if setup.subscription.ordering == "subscription" and setup.connector.stamp_field:
+        oldest_first = observations[::-1] if is_descending(setup) else observations
+        return sorted(oldest_first, key=lambda o: Decimal("inf") if o.stamp is None else o.stamp)
+    return observations
+
+
+def _is_silent(observation: Observation, progress: Progress, *, baseline: bool) -> bool:
+    stamp = observation.stamp if progress.is_instant else None
+    if stamp is not None and progress.horizon is not None and stamp < progress.horizon:
+        return True  # older than `backfill` reaches, and met by a sweep or an unfiltered page
+    return baseline and (stamp is None or progress.baseline_at is None or stamp < progress.baseline_at)
+
+
+def is_descending(setup: Setup) -> bool:
+    return isinstance(setup.connector.cursor, StampCursor) and setup.connector.cursor.order == "descending"
+
+
+def needs_staging(setup: Setup) -> bool:
+    """Whether a poll of several pages has to be read to its end before its oldest item is known."""
+    connector, cursor = setup.connector, setup.connector.cursor
+    unsorted = isinstance(cursor, StampCursor) and cursor.field is not None and cursor.order != "ascending"
+    return (
+        unsorted and setup.subscription.ordering == "subscription" and not isinstance(connector.pagination, CursorPages)
+    )

@@ -1,0 +1,98 @@
+"""What the parts of the worker share while they deal with one message."""
+
+from dataclasses import dataclass
+
+from pollhook.aws.letters import Letters
+from pollhook.aws.stack import Stack
+from pollhook.aws.work import Work
+from pollhook.model.messages import Address
+from pollhook.model.setbacks import Failure
+from pollhook.model.settings import HOUR
+from pollhook.model.setup import Setup
+from pollhook.model.state import State
+from pollhook.outbound.client import Http
+from pollhook.outbound.destinations import Handlers
+from pollhook.rules.responses import backoff
+
+_FRESH_FOR = 2
+_LONGEST_RETRY_DELAY = HOUR
+
+
+class Later(Exception):
+    """Hand the message back to the queue, for that many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Deleted(Exception):
+    """The subscription no longer exists, so its message is dropped."""
+
+
+class Subscriber:
+    """One subscription, shared by its messages in a batch, and read again every few seconds."""
+
+    def __init__(self, stack: Stack, address: Address) -> None:
+        self._stack, self._address = stack, address
+        self._known: tuple[float, State, Setup] | None = None
+        self.has_delivered = False
+
+    def read(self) -> tuple[State, Setup]:
+        known = self._known
+        if known is None or self._stack.runtime.now() - known[0] >= _FRESH_FOR:
+            known = self._known = self._load()
+        return known[1:]
+
+    def learn(self, state: State | None) -> State:
+        """Takes in the result of a write."""
+        if state is None:
+            raise Deleted
+        if self._known:
+            self._known = self._known[0], state, self._known[2]
+        return state
+
+    def forget(self) -> None:
+        self._known = None
+
+    def _load(self) -> tuple[float, State, Setup]:
+        stack, now = self._stack, self._stack.runtime.now()
+        if not (state := stack.states.alive(self._address.id)) or not (saved := stack.setups.saved(state)):
+            raise Deleted
+        try:
+            return now, state, stack.setups.join(saved)
+        except Failure:
+            raise Later(600) from None  # the poller reports it, and the message keeps
+
+
+@dataclass(frozen=True)
+class Context:
+    stack: Stack
+    http: Http
+    handlers: Handlers
+    subscriber: Subscriber
+    setup: Setup
+    message_id: str
+    receives: int
+    deadline: float
+
+    @property
+    def state(self) -> State:
+        return self.subscriber.read()[0]
+
+    @property
+    def letters(self) -> Letters:
+        return Letters(self.stack.data, self.setup.address.id)
+
+    @property
+    def work(self) -> Work:
+        return Work(self.stack.data, self.setup.address.id)
+
+    def now(self) -> float:
+        return self.stack.runtime.now()
+
+    def has_time(self, seconds: float) -> bool:
+        return self.now() + seconds + 5 < self.deadline
+
+    def retry_delay(self, failures: int) -> float:
+        first = self.setup.subscription.retry.delay
+        return backoff(failures, first, _LONGEST_RETRY_DELAY, self.stack.runtime.random())

@@ -1,0 +1,50 @@
+"""Replays dead letters, each in its item's line in the queue, so that none can overtake or race another."""
+
+from itertools import islice
+
+from pollhook.model.exact_json import loads
+from pollhook.model.messages import Observed, Replay, ReplayAll
+from pollhook.model.observation import Observation
+from pollhook.rules.items import observe
+from pollhook.worker import delivery
+from pollhook.worker.context import Context
+
+_PAGE = 500
+
+
+def replay_all(task: Context, message: ReplayAll) -> None:
+    labels = task.letters.labels(after=message.after or "", page_size=_PAGE)
+    while page := list(islice(labels, _PAGE)):
+        wanted = sorted(
+            (label for label in page if label.parked or not message.parked_only), key=lambda label: label.at
+        )
+        slots = dict.fromkeys(label.slot for label in wanted)
+        replays = [Replay(slot=slot, parked_only=message.parked_only) for slot in slots]
+        task.stack.queue.send_in_order(task.setup, replays)
+        if not task.has_time(30):
+            task.stack.queue.send(task.setup.address, message.but(after=page[-1].id))
+            return
+
+
+def replay(task: Context, message: Replay) -> None:
+    for label in list(task.letters.labels(slot=message.slot)):
+        if (message.parked_only and not label.parked) or not (parcel := task.letters.open(label.id)):
+            continue
+        if parcel.observation:
+            _observe_again(task, label.id, parcel.observation)
+        elif not delivery.deliver_letter(task, parcel, trial=message.trial) and task.state.suspended:
+            return
+
+
+def _observe_again(task: Context, letter_id: str, observation: Observation) -> None:
+    if observation.kind == "unreadable":
+        if observation.item is None:
+            return
+        # The connector may have been mended since.
+        again = observe(task.setup.connector, loads(observation.item), observation.fetched, observation.walk)
+        if again.kind == "unreadable":
+            return
+        observation = again.but(silent=observation.silent)
+    observed = Observed(observation=observation.but(id=task.stack.runtime.new_id(), batch=None))
+    task.stack.queue.send_in_order(task.setup, [observed])
+    task.letters.delete(letter_id)
