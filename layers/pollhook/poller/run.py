@@ -52,7 +52,7 @@ class _Run:
                 lifecycle.pause(stack, self._subscription, state, lifecycle.UNTIL)
             elif not lease.state.paused:  # resumed meanwhile, and its run found the lease held
                 stack.triggers.start_poller(state.id)
-            return None
+            return
         try:
             setup = stack.setups.join(self._saved)
         except Failure as failure:

@@ -45,7 +45,7 @@ def suspend(task: Context, cause: str) -> None:
 def probe(task: Context, message: Probe) -> None:
     """Has one parked item tried, a different one each time, so that one bad event cannot prolong the suspension."""
     if not task.state.suspended:
-        return None
+        return
     if task.receives > 1 or not message.persistent:
         parked = list(islice((label for label in task.letters.labels(page_size=100) if label.parked), 100))
         if not parked:
