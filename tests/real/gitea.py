@@ -5,12 +5,13 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import requests
 
-from tests.real.process import free_port, listening
+from pollhook_cli.local.emulator import free_port
+from tests.support.waiting import eventually
 
 OWNER = "ada"
 SETTINGS = """
@@ -91,5 +92,16 @@ def running_gitea(binary):
         administer("migrate")
         administer(f"admin user create --admin --username {OWNER} --email {OWNER}@example.com --random-password")
         token = administer(f"admin user generate-access-token --username {OWNER} --scopes all --raw")
-        with listening([*command, "web"], port, **options) as url:
-            yield Gitea(url, token)
+        gitea = Gitea(f"http://127.0.0.1:{port}", token)
+
+        def answers():
+            assert server.poll() is None, "Gitea has stopped"
+            with suppress(requests.ConnectionError):
+                return gitea.call("GET", "/version")
+
+        with subprocess.Popen([*command, "web"], **options) as server:
+            try:
+                eventually(answers, "Gitea")
+                yield gitea
+            finally:
+                server.kill()
