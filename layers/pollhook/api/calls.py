@@ -19,6 +19,10 @@ _MOST_SCANNED = 10_000
 _LARGEST_REPLY = 2 * limits.MEGABYTE
 
 
+class Contended(Exception):
+    """Another request changed the same thing at the same moment, so this one has to start again."""
+
+
 @dataclass(frozen=True)
 class Call:
     stack: Stack
@@ -112,7 +116,3 @@ def require_reset(call: Call, before: Mapping[str, Json], after: Mapping[str, Js
 
 def merged_secrets(stored: Mapping[str, str], given: Mapping[str, str | None]) -> dict[str, str]:
     return {name: secret for name, secret in {**stored, **given}.items() if secret is not None}
-
-
-def contended() -> Problem:
-    return Problem(409, "another request changed it at the same moment. Try again")

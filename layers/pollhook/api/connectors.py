@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pollhook import catalogue
 from pollhook.api import fleet
-from pollhook.api.calls import Call, contended, merged_secrets, page_of, require_reset, tagged
+from pollhook.api.calls import Call, Contended, merged_secrets, page_of, require_reset, tagged
 from pollhook.aws.configs import builtin
 from pollhook.aws.gateway import Problem, Response
 from pollhook.aws.setups import connector_of
@@ -39,7 +39,7 @@ def put_connector(call: Call) -> Response:
         secret_names=tuple(sorted(secrets)),
     )
     if not stack.configs.save_connector(saved, old):
-        raise contended()
+        raise Contended
     return tagged(200 if old and not old.builtin else 201, _shown(saved), saved.etag)
 
 

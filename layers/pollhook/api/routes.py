@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from pollhook.api import actions, connectors, contents, fleet, subscriptions
-from pollhook.api.calls import Call
+from pollhook.api.calls import Call, Contended
 from pollhook.aws.gateway import Problem, Response, body_of, headers_of
 from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import Json
@@ -17,6 +18,7 @@ from pollhook.model.validation import Invalid
 TENANT = "/v1/tenants/{tenant}/subscriptions"
 ME = "/v1/me/subscriptions"
 _ONE = TENANT + "/{name}"
+_TRIES = 8
 
 
 class Route(NamedTuple):
@@ -52,9 +54,11 @@ ROUTES = (
 def answer(stack: Stack, event: Json) -> Response:
     try:
         route, path = _match(event["requestContext"]["http"]["method"], _path(stack, event))
-        return route.answer(
-            Call(stack, path, event.get("queryStringParameters") or {}, headers_of(event), body_of(event))
-        )
+        call = Call(stack, path, event.get("queryStringParameters") or {}, headers_of(event), body_of(event))
+        for _ in range(_TRIES):
+            with suppress(Contended):
+                return route.answer(call)
+        raise Problem(409, "other requests keep changing it. Try again")
     except Invalid as invalid:
         return Problem(422, str(invalid)).response
     except Problem as problem:

@@ -5,7 +5,7 @@ from itertools import islice
 import msgspec
 
 from pollhook.api import checks
-from pollhook.api.calls import Call, contended, merged_secrets, page_of, require_reset, tagged
+from pollhook.api.calls import Call, Contended, merged_secrets, page_of, require_reset, tagged
 from pollhook.aws import lifecycle
 from pollhook.aws.gateway import Problem, Response
 from pollhook.aws.grants import Grants
@@ -50,7 +50,7 @@ def put_subscription(call: Call) -> Response:
     else:
         stack.states.raise_to(address.id, "revision", saved.revision)
         if not stack.configs.save_subscription(saved, old):
-            raise contended()
+            raise Contended
     return _shown_with_etag(stack, 200, saved, _apply(stack, state, old, saved))
 
 
@@ -79,7 +79,7 @@ def _create(stack: Stack, saved: SavedSubscription, subscription: Subscription) 
     address, now = saved.address, stack.runtime.now()
     if leftover := stack.configs.subscription(address.tenant, address.name):
         if stack.states.alive(leftover.address.id):
-            raise contended()
+            raise Contended
         stack.configs.delete_subscription(leftover.address)
     state = State(
         **msgspec.structs.asdict(address), connector=subscription.connector, created_at=round(now), expected_at=now
@@ -88,7 +88,7 @@ def _create(stack: Stack, saved: SavedSubscription, subscription: Subscription) 
     try:
         stack.triggers.schedule(state, subscription.schedule)
         if not stack.configs.save_subscription(saved, None):
-            raise contended()
+            raise Contended
     except Exception:
         remove(stack, [address])
         raise

@@ -7,10 +7,10 @@ from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import digest_of
 from pollhook.model.setbacks import Wait
 from pollhook.model.setup import Setup
-from pollhook.model.stamps import as_iso
 from pollhook.model.state import State
 from pollhook.model.templates import fill_text, fill_url
 from pollhook.rules.requests import origin
+from pollhook.rules.status import on_hold
 
 
 class SharedGate:
@@ -22,7 +22,7 @@ class SharedGate:
     def enter(self) -> None:
         until = max(self._closed_until, self._state().wait_until)
         if self._stack.runtime.now() < until:
-            raise Wait(until, f"the API asked for no request before {as_iso(until)}")
+            raise Wait(until, on_hold(until))
         if limit := self._setup.rate_limit:
             self._budgets.take(self._key, limit, urgent=self._urgent)
 

@@ -1,6 +1,6 @@
 """Reads the items of a reply as observations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
@@ -120,15 +120,16 @@ def compared_part(connector: Connector, item: Json) -> Json:
     return item
 
 
-def _without(value: Json, path: Sequence[str]) -> Json:
+def _without(value: Json, path: list[str]) -> Json:
     if not isinstance(value, dict | list):
         return value
-    step, rest = path[0], path[1:]
-    kept = {
-        name: _without(child, rest) if step in ("*", str(name)) else child
-        for name, child in (value.items() if isinstance(value, dict) else enumerate(value))
-        if rest or step not in ("*", str(name))
-    }
+    kept = {}
+    for name, child in value.items() if isinstance(value, dict) else enumerate(value):
+        steps = ["*"] if path[0] == "*" else str(name).split(".")  # a name may hold dots, as @odata.etag does
+        if path[: len(steps)] != steps:
+            kept[name] = child
+        elif rest := path[len(steps) :]:
+            kept[name] = _without(child, rest)
     return kept if isinstance(value, dict) else list(kept.values())
 
 

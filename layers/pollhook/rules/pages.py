@@ -49,7 +49,7 @@ def read_page(
 ) -> Page:
     view = reply.view
     items = connector.items(view)
-    if items is None and truncated:
+    if items is None and (truncated or reply.status == 204):
         items = []
     if not isinstance(items, list):
         raise Failure(f"the reply has no list at {connector.items}: {excerpt(reply, mask)}")

@@ -54,12 +54,16 @@ def has_lost_a_run(state: State, now: float) -> bool:
     return state.holder is not None or now > state.expected_at + LOST_AFTER
 
 
+def on_hold(until: float) -> str:
+    return f"no request before {as_iso(until)}: the API asked us to wait, is low on quota, or timed out"
+
+
 def cause(state: State, now: float) -> str | None:
     progress = state.progress
     if stopped := state.paused or state.suspended or (progress.backoff and progress.backoff.error):
         return stopped
     if now < state.wait_until:
-        return f"the API asked for no request before {as_iso(state.wait_until)}"
+        return on_hold(state.wait_until)
     if has_lost_a_run(state, now):
         return "the last run did not finish" if state.holder else "a scheduled run did not come"
     if progress.sweep_backoff:

@@ -59,7 +59,7 @@ def _give_up(task: Context, parcel: Parcel, refusal: Refusal, failed: int) -> De
 
 def shelve(task: Context, parcel: Parcel, error: str, *, parked: bool) -> Delivery:
     address = task.setup.address
-    task.letters.save(parcel.but(label=parcel.label.but(error=error, at=round(task.now()), parked=parked)))
+    task.letters.save(parcel.but(label=parcel.label.but(error=error, at=task.now(), parked=parked)))
     task.subscriber.learn(task.stack.states.count_letter(address.id))
     if not parked:
         logger.error("dead letter", tenant=address.tenant, subscription=address.name, key=parcel.label.key, error=error)

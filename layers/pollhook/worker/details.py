@@ -13,7 +13,7 @@ from pollhook.worker.context import Context, Later
 
 def fetch_detail(task: Context, detail: Detail, key: str) -> str | None:
     """The item as JSON text, or None if it is gone. Raises Later, and after the last attempt Failure."""
-    name = f"{task.message_id}#detail"
+    name, began = f"{task.message_id}#detail", task.now()
     try:
         return _fetch(task, detail, key)
     except Wait as wait:
@@ -21,6 +21,9 @@ def fetch_detail(task: Context, detail: Detail, key: str) -> str | None:
         spread = task.stack.runtime.random() * min(task.receives, 450) * 2
         raise Later(wait.until - task.now() + spread) from None
     except (Failure, Unfillable) as error:
+        if task.now() - began >= detail.timeout:
+            # An API that hangs would otherwise tie up every worker, and with them the other tenants' events.
+            task.stack.states.raise_to(task.setup.address.id, "wait_until", task.now() + detail.timeout / 2)
         failed = task.work.attempts(name).failed + 1
         if failed >= task.setup.subscription.retry.attempts:
             raise Failure(f"the detail request failed: {error}") from None
