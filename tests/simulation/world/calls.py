@@ -1,0 +1,113 @@
+"""The one path that every external call takes: it is recorded, takes time, and may meet a fault."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from botocore.exceptions import ClientError, ReadTimeoutError
+
+from tests.simulation.world.kernel import Killed
+
+
+class Fault(Enum):
+    CRASH_BEFORE = auto()
+    CRASH_AFTER = auto()
+    """The call takes effect, and the process dies before it hears so."""
+    STALL_BEFORE = auto()
+    STALL_AFTER = auto()
+    """The whole process stands still for longer than a lease, and then goes on as a zombie."""
+    REFUSED = auto()
+    """Throttled, also on the SDK's retries; or the connection is refused."""
+    REPLY_LOST = auto()
+    """The call takes effect, and times out."""
+    REPEATED = auto()
+    """The reply is lost, and the SDK sends the call again."""
+    PARTIAL = auto()
+    """A batch does some of its entries, and reports the rest."""
+    STALE = auto()
+    """A read that did not ask for consistency sees the rows as they were before their last write."""
+
+
+@dataclass(slots=True)
+class Call:
+    number: int
+    at: float
+    invocation: Any
+    service: str
+    """As boto3 names it, or `http`."""
+    operation: str
+    """As boto3 names it, or the host."""
+    request: Any
+    reply: Any = None
+    fault: Fault | None = None
+
+    @property
+    def function(self):
+        return self.invocation.name
+
+
+def aws_error(code, operation="", message=""):
+    return ClientError({"Error": {"Code": code, "Message": message}}, operation)
+
+
+class Wire:
+    def __init__(self, kernel, chance):
+        self._kernel, self._chance = kernel, chance
+        self.calls = []
+        self.faults = lambda call: None
+        self.latency = lambda call: chance.uniform(0.002, 0.02)
+        self.stall = lambda call: chance.uniform(46, 100)
+
+    def carry(self, service, operation, request, effect, broken):
+        """`effect` is given the fault, for those that only a service can act out. `broken` makes a fault's error."""
+        invocation = self._kernel.process
+        if invocation is self._kernel.outside:  # a test that looks at the stores
+            return effect(None)
+        if not invocation.alive:
+            raise Killed
+        call = Call(len(self.calls), self._kernel.now, invocation, service, operation, request)
+        self.calls.append(call)
+        call.fault = fault = self.faults(call)
+        self._travel(call, crash=fault is Fault.CRASH_BEFORE, stall=fault is Fault.STALL_BEFORE)
+        if fault is Fault.REFUSED:
+            raise broken(fault)
+        try:
+            call.reply = effect(fault)
+            if fault is Fault.REPEATED and service != "http":
+                self._kernel.sleep(self._chance.uniform(0.05, 8))
+                call.reply = effect(None)
+        finally:
+            self._travel(call, crash=fault is Fault.CRASH_AFTER, stall=fault is Fault.STALL_AFTER)
+        if fault is Fault.REPLY_LOST:
+            raise broken(fault)
+        return call.reply
+
+    def _travel(self, call, *, crash, stall):
+        kernel, invocation = self._kernel, call.invocation
+        if crash:
+            invocation.kill()
+        if stall:
+            invocation.frozen_until = kernel.now + self.stall(call)
+        kernel.sleep(self.latency(call) / 2)
+        while kernel.now < invocation.frozen_until:
+            kernel.sleep(invocation.frozen_until - kernel.now + 0.001)
+
+
+class Client:
+    """Looks like a boto3 client, for the operations that its service has."""
+
+    def __init__(self, wire, name, service):
+        self._wire, self._name, self._service = wire, name, service
+
+    def __getattr__(self, operation):
+        perform = getattr(self._service, operation)
+
+        def broken(fault):
+            throttled = fault is Fault.REFUSED
+            return aws_error("ThrottlingException", operation) if throttled else ReadTimeoutError(endpoint_url="")
+
+        def call(**request):
+            return self._wire.carry(self._name, operation, request, lambda fault: perform(request, fault), broken)
+
+        setattr(self, operation, call)
+        return call

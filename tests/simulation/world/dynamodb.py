@@ -1,0 +1,157 @@
+"""DynamoDB in memory. Each operation takes boto3's request, and the fault to act out."""
+
+import zlib
+
+from tests.simulation.world import expressions
+from tests.simulation.world.calls import Fault, aws_error
+
+LARGEST_ROW = 400 * 1024
+_LARGEST_PAGE = 1024 * 1024
+_EXPRESSIONS = ("ConditionExpression", "UpdateExpression", "KeyConditionExpression", "ProjectionExpression")
+
+
+def size_of(row):
+    return sum(len(name) + _size(value) for name, attribute in row.items() for value in attribute.values())
+
+
+def _size(value):
+    if isinstance(value, list):
+        return sum(map(_size, value))
+    return len(value if value.isascii() or isinstance(value, bytes) else value.encode())
+
+
+class Table:
+    def __init__(self, *key_names):
+        self.key_names = key_names
+        self.partitions = {}
+        self._before_last_write = {}
+
+    def rows(self):
+        return [row for partition in self.partitions.values() for row in partition.values()]
+
+    def key_of(self, row):
+        """The partition key and the sort key, which are the same in a table without a sort key."""
+        key = row[self.key_names[0]]["S"], row[self.key_names[-1]]["S"]
+        if not (0 < len(key[0]) <= 2048 and 0 < len(key[1]) <= 1024):
+            raise aws_error("ValidationException", message="a key is empty or too long")
+        return key
+
+    def read(self, key, *, stale=False):
+        return self._before_last_write.get(key) if stale else self.partitions.get(key[0], {}).get(key[1])
+
+    def write(self, key, row):
+        if row and size_of(row) > LARGEST_ROW:
+            raise aws_error("ValidationException", message="Item size has exceeded the maximum allowed size")
+        partition = self.partitions.setdefault(key[0], {})
+        self._before_last_write[key] = partition.pop(key[1], None)
+        if row:
+            partition[key[1]] = row
+
+
+class DynamoDB:
+    def __init__(self, tables, chance):
+        self.tables, self._chance = tables, chance
+
+    def get_item(self, request, fault):
+        table = self._table(request)
+        row = table.read(table.key_of(request["Key"]), stale=_is_stale(request, fault))
+        return {"Item": _projected(row, request)} if row else {}
+
+    def put_item(self, request, _fault):
+        self._write(request, request["Item"], lambda old: request["Item"])
+        return {}
+
+    def update_item(self, request, _fault):
+        updated, values = _compiled(expressions.update, request, "UpdateExpression")
+        row = self._write(request, request["Key"], lambda old: updated(old or request["Key"], values))
+        return {"Attributes": row} if request.get("ReturnValues") == "ALL_NEW" else {}
+
+    def delete_item(self, request, _fault):
+        self._write(request, request["Key"], lambda old: None)
+        return {}
+
+    def query(self, request, fault):
+        table = self._table(request)
+        holds, values = _compiled(expressions.condition, request, "KeyConditionExpression")
+        pk = values[request["KeyConditionExpression"].split()[2]]["S"]
+        keys = [(pk, sk) for sk, row in table.partitions.get(pk, {}).items() if holds(row, values)]
+        return _page(table, keys, request, fault)
+
+    def scan(self, request, fault):
+        table, segment, segments = self._table(request), request.get("Segment", 0), request.get("TotalSegments", 1)
+        partitions = (pk for pk in table.partitions if zlib.crc32(pk.encode()) % segments == segment)
+        return _page(table, [(pk, sk) for pk in partitions for sk in table.partitions[pk]], request, fault)
+
+    def batch_get_item(self, request, fault):
+        ((name, wanted),) = request["RequestItems"].items()
+        table, stale = self.tables[name], _is_stale(wanted, fault)
+        _check_batch([table.key_of(key) for key in wanted["Keys"]], 100)
+        done, left = self._split(wanted["Keys"], fault)
+        rows = [_projected(row, wanted) for key in done if (row := table.read(table.key_of(key), stale=stale))]
+        return {"Responses": {name: rows[::-1]}, "UnprocessedKeys": {name: wanted | {"Keys": left}} if left else {}}
+
+    def batch_write_item(self, request, fault):
+        ((name, writes),) = request["RequestItems"].items()
+        table = self.tables[name]
+
+        def key_of(write):
+            return table.key_of(write["PutRequest"]["Item"] if "PutRequest" in write else write["DeleteRequest"]["Key"])
+
+        _check_batch([key_of(write) for write in writes], 25)
+        done, left = self._split(writes, fault)
+        for write in done:
+            table.write(key_of(write), write.get("PutRequest", {}).get("Item"))
+        return {"UnprocessedItems": {name: left} if left else {}}
+
+    def _split(self, entries, fault):
+        left = [entry for entry in entries if fault is Fault.PARTIAL and self._chance.random() < 0.5]
+        return [entry for entry in entries if entry not in left], left
+
+    def _table(self, request):
+        given = {*request.get("ExpressionAttributeNames", ()), *request.get("ExpressionAttributeValues", ())}
+        if given != expressions.placeholders(*map(request.get, _EXPRESSIONS)):
+            raise aws_error("ValidationException", message="a name or a value is unused or undefined")
+        return self.tables[request["TableName"]]
+
+    def _write(self, request, keyed, change):
+        table = self._table(request)
+        old = table.read(key := table.key_of(keyed))
+        if "ConditionExpression" in request:
+            holds, values = _compiled(expressions.condition, request, "ConditionExpression")
+            if not holds(old or {}, values):
+                raise aws_error("ConditionalCheckFailedException")
+        table.write(key, new := change(old))
+        return new
+
+
+def _compiled(compiler, request, field):
+    names = tuple(request["ExpressionAttributeNames"].items())
+    return compiler(request[field], names), request.get("ExpressionAttributeValues")
+
+
+def _is_stale(request, fault):
+    return fault is Fault.STALE and not request.get("ConsistentRead")
+
+
+def _check_batch(keys, most):
+    if not 0 < len(keys) <= most or len(set(keys)) < len(keys):
+        raise aws_error("ValidationException", message="the batch is empty, too long, or has a key twice")
+
+
+def _projected(row, request):
+    if "ProjectionExpression" not in request:
+        return row
+    names = request["ExpressionAttributeNames"]
+    wanted = [names[placeholder.strip()] for placeholder in request["ProjectionExpression"].split(",")]
+    return {name: row[name] for name in wanted if name in row}
+
+
+def _page(table, keys, request, fault):
+    after = table.key_of(request["ExclusiveStartKey"]) if "ExclusiveStartKey" in request else ()
+    items, size, stale = [], 0, _is_stale(request, fault)
+    for key in sorted(keys):
+        if key > after and (row := table.read(key, stale=stale)):
+            items.append(_projected(row, request))
+            if len(items) == request.get("Limit") or (size := size + size_of(row)) >= _LARGEST_PAGE:
+                return {"Items": items, "LastEvaluatedKey": {name: row[name] for name in table.key_names}}
+    return {"Items": items}

@@ -1,0 +1,113 @@
+"""Lambda: warm containers, time-outs, asynchronous invocations, and the queue's event source."""
+
+import json
+import math
+from collections import defaultdict
+
+from tests.simulation.world.kernel import Process
+
+
+class Invocation(Process):
+    def __init__(self, kernel, name, event, timeout, on_end):
+        super().__init__(kernel, name)
+        self.event, self._on_end = event, on_end
+        self.began, self.deadline, self.ended = kernel.now, kernel.now + timeout, None
+        self.frozen_until = 0
+        self.result = self.error = None
+        self.outcome = "running"
+        """Or `returned`, `raised`, `killed`."""
+
+    def kill(self, outcome="killed"):
+        """A function that has returned is stopped too, so no thread of it outlives the invocation."""
+        if self.alive:
+            super().kill()
+            self.outcome, self.ended = outcome, self.kernel.now
+            self._on_end(self)
+
+
+class Functions:
+    def __init__(self, kernel, chance, entry_points, timeouts, new_container):
+        self._kernel, self._chance = kernel, chance
+        self._entry_points, self._timeouts, self._new_container = entry_points, timeouts, new_container
+        self._warm = defaultdict(list)
+        self.invocations = []
+        self.busy = 0
+        """Invocations that are running, or on their way."""
+        self.copies = lambda name, event: 1
+        """How often an asynchronous invocation arrives."""
+
+    def start(self, name, event, then=lambda invocation: None):
+        container = self._warm[name].pop() if self._warm[name] else self._new_container()
+
+        def ended(invocation):
+            self.busy -= 1
+            if invocation.outcome != "killed":
+                self._warm[name].append(container)
+            then(invocation)
+
+        def run():
+            try:
+                invocation.result = self._entry_points[name](container, event, invocation.deadline)
+            except Exception as error:  # noqa: BLE001 - Lambda counts it, and goes on
+                invocation.error = error
+            invocation.kill("raised" if invocation.error else "returned")
+
+        invocation = Invocation(self._kernel, name, event, self._timeouts[name], ended)
+        self.invocations.append(invocation)
+        self.busy += 1
+        self._kernel.start(invocation, run)
+        self._kernel.after(self._timeouts[name], invocation.kill)
+        return invocation
+
+    def start_soon(self, name, event):
+        def arrive():
+            self.busy -= 1
+            self.start(name, event)
+
+        for _ in range(self.copies(name, event)):
+            self.busy += 1
+            self._kernel.after(self._chance.uniform(0.01, 0.3), arrive)
+
+    def invoke(self, request, _fault):
+        self.start_soon(request["FunctionName"], json.loads(request["Payload"]))
+        return {"StatusCode": 202}
+
+
+class EventSource:
+    """Hands the queue's messages to the worker, and deletes those that it does not hand back."""
+
+    def __init__(self, kernel, chance, queue, functions, concurrency):
+        self._kernel, self._queue, self._functions = kernel, queue, functions
+        self._free, self._next_look = concurrency, math.inf
+        self.delay = lambda: chance.uniform(0.005, 0.1)
+        self.deletes = lambda record: True
+        """False loses the acknowledgement, so that the message comes again."""
+        queue.on_change = self._look_soon
+
+    def _look_soon(self, at=0):
+        now = self._kernel.now
+        if max(at, now) < self._next_look:
+            self._next_look = when = max(at, now) + self.delay()
+            self._kernel.after(when - now, lambda: when == self._next_look and self._look())
+
+    def _look(self):
+        self._next_look = math.inf
+        while self._free and (batch := self._queue.receive()):
+            self._free -= 1
+            self._functions.start("worker", {"Records": [_record(message) for message in batch]}, self._settle)
+        if self._free and (at := self._queue.next_visible_at()) is not None:
+            self._look_soon(at)
+
+    def _settle(self, invocation):
+        self._free += 1
+        if invocation.outcome == "returned":
+            handed_back = {failure["itemIdentifier"] for failure in invocation.result["batchItemFailures"]}
+            for record in invocation.event["Records"]:
+                if record["messageId"] not in handed_back and self.deletes(record):
+                    self._queue.delete_message({"ReceiptHandle": record["receiptHandle"]})
+        self._look_soon()
+
+
+def _record(message):
+    attributes = {"MessageGroupId": message.group, "ApproximateReceiveCount": str(message.receives)}
+    return {"messageId": message.id, "receiptHandle": message.receipt, "body": message.body, "attributes": attributes}

@@ -1,0 +1,169 @@
+"""The simulated clock, and tasks that take turns on it. Nothing here depends on real time or real threads."""
+
+import heapq
+import itertools
+import math
+
+from greenlet import getcurrent, greenlet
+
+from pollhook.runtime import Runtime
+
+
+class Killed(BaseException):
+    """Unwinds the tasks of a dead process. They can wait for nothing on the way, so they can reach nothing."""
+
+
+class Promise:
+    """The part of a Future that the functions use."""
+
+    def __init__(self):
+        self.kept, self.value, self.error, self.wakes = False, None, None, []
+
+    def done(self):
+        return self.kept
+
+    def exception(self):
+        return self.error
+
+    def result(self):
+        if self.error:
+            raise self.error
+        return self.value
+
+
+class Process:
+    """Tasks that die together."""
+
+    def __init__(self, kernel, name):
+        self.kernel, self.name = kernel, name
+        self.alive = True
+        self.tasks = {}  # an ordered set
+
+    def kill(self):
+        self.alive = False
+        for task in self.tasks:
+            self.kernel.after(0, task.alarm())
+
+
+class Task(greenlet):
+    def __init__(self, process, work):
+        super().__init__(parent=process.kernel.loop)
+        self.process, self._work, self._turn = process, work, 0
+        self.future = Promise()
+        process.tasks[self] = process.kernel.tasks[self] = None
+
+    def alarm(self):
+        """A function that ends the task's current wait, and no later one."""
+        turn = self._turn
+
+        def ring():
+            if turn == self._turn and not self.dead:
+                self._turn += 1
+                self.switch()
+
+        return ring
+
+    def run(self):
+        kernel = self.process.kernel
+        try:
+            if self.process.alive:
+                kernel.keep(self.future, self._work())
+        except Killed:
+            pass
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - as a thread's, it is raised by `result`
+            kernel.keep(self.future, error=error)
+        del self.process.tasks[self], kernel.tasks[self]
+
+
+class Kernel:
+    def __init__(self, now):
+        self.now = now
+        self.loop = getcurrent()
+        self.tasks = {}
+        self.outside = Process(self, "outside")
+        self._events, self._order, self._horizon = [], itertools.count(), now
+
+    @property
+    def process(self):
+        return getattr(getcurrent(), "process", self.outside)
+
+    def after(self, seconds, action):
+        """The action runs between tasks, so it must not wait."""
+        heapq.heappush(self._events, (self.now + max(seconds, 0), next(self._order), action))
+
+    def start(self, process, work):
+        task = Task(process, work)
+        self.after(0, task.alarm())
+        return task.future
+
+    def keep(self, promise, value=None, error=None):
+        promise.kept, promise.value, promise.error = True, value, error
+        for wake in promise.wakes:
+            self.after(0, wake)
+
+    def close(self):
+        for task in self.tasks:
+            task.process.alive = False
+        while self.tasks:
+            next(iter(self.tasks)).switch()
+        self._events.clear()
+
+    def run(self, seconds=math.inf, until=lambda: False):
+        """Whether `until` came true within that time."""
+        self._horizon = horizon = self.now + seconds
+        while not until():
+            if not self._events or self._events[0][0] > horizon:
+                self.now = horizon
+                return False
+            self.now, _, action = heapq.heappop(self._events)
+            action()
+        return True
+
+    def sleep(self, seconds):
+        task, end = getcurrent(), self.now + max(seconds, 0)
+        if task is self.loop:
+            self.run(seconds)
+        elif task.process.alive and end <= self._horizon and (not self._events or end < self._events[0][0]):
+            self.now = end  # nothing else would have had a turn
+        else:
+            self.after(seconds, task.alarm())
+            self._wait(task)
+
+    def join(self, future, timeout=None):
+        task = getcurrent()
+        if task is self.loop:
+            self.run(math.inf if timeout is None else timeout, future.done)
+        elif not future.done():
+            future.wakes.append(task.alarm())
+            if timeout is not None:
+                self.after(timeout, task.alarm())
+            self._wait(task)
+
+    def _wait(self, task):
+        if task.process.alive:
+            self.loop.switch()
+        if not task.process.alive:
+            raise Killed
+
+
+class SimulatedRuntime(Runtime):
+    def __init__(self, kernel, chance):
+        self._kernel, self._chance = kernel, chance
+
+    def now(self):
+        return self._kernel.now
+
+    def sleep(self, seconds):
+        self._kernel.sleep(seconds)
+
+    def random(self):
+        return self._chance.random()
+
+    def new_id(self):
+        return f"{self._chance.getrandbits(80):020x}"
+
+    def start(self, task):
+        return self._kernel.start(self._kernel.process, task)
+
+    def join(self, task, timeout=None):
+        self._kernel.join(task, timeout)

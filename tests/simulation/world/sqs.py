@@ -1,0 +1,106 @@
+"""One FIFO queue, with its dead-letter queue."""
+
+import itertools
+from dataclasses import dataclass
+
+from tests.simulation.world.calls import Fault, aws_error
+
+_DEDUPLICATION_SECONDS = 300
+_LARGEST_BATCH = 1024 * 1024
+_LONGEST_VISIBILITY = 12 * 3600
+
+
+@dataclass(slots=True)
+class Message:
+    id: str
+    group: str
+    body: str
+    sent_at: float
+    visible_at: float = 0
+    receives: int = 0
+
+    @property
+    def receipt(self):
+        return f"{self.group} {self.id} {self.receives}"
+
+
+class FifoQueue:
+    def __init__(self, kernel, chance, *, visibility, most_receives):
+        self._kernel, self._chance = kernel, chance
+        self._visibility, self._most_receives = visibility, most_receives
+        self._groups, self._recent, self._ids = {}, {}, itertools.count()
+        self.dead = []
+        self.on_change = lambda: None
+
+    def __len__(self):
+        return sum(map(len, self._groups.values()))
+
+    def messages(self):
+        return [message for line in self._groups.values() for message in line]
+
+    def next_visible_at(self):
+        """A group with any message in flight gives out none."""
+        return min((max(message.visible_at for message in line[:10]) for line in self._groups.values()), default=None)
+
+    def receive(self, most=10):
+        now, batch = self._kernel.now, []
+        for line in list(self._groups.values()):
+            if len(batch) == most:
+                break
+            if any(message.visible_at > now for message in line[:10]):
+                continue
+            for message in line[: most - len(batch)]:
+                if message.receives >= self._most_receives:
+                    self._remove(message)
+                    self.dead.append(message)
+                else:
+                    message.receives, message.visible_at = message.receives + 1, now + self._visibility
+                    batch.append(message)
+        return batch
+
+    def send_message_batch(self, request, fault):
+        entries = request["Entries"]
+        if not 0 < len(entries) <= 10:
+            raise aws_error("TooManyEntriesInBatchRequest" if entries else "EmptyBatchRequest")
+        if len({entry["Id"] for entry in entries}) < len(entries):
+            raise aws_error("BatchEntryIdsNotDistinct")
+        if sum(len(entry["MessageBody"].encode()) for entry in entries) > _LARGEST_BATCH:
+            raise aws_error("BatchRequestTooLong")
+        reply = {"Successful": [], "Failed": []}
+        for entry in entries:
+            if fault is Fault.PARTIAL and self._chance.random() < 0.5:
+                reply["Failed"].append({"Id": entry["Id"], "Code": "InternalError", "SenderFault": False})
+            else:
+                self._add(entry["MessageGroupId"], entry["MessageDeduplicationId"], entry["MessageBody"])
+                reply["Successful"].append({"Id": entry["Id"]})
+        self.on_change()
+        return reply
+
+    def change_message_visibility(self, request, _fault):
+        message, timeout = self._held_with(request["ReceiptHandle"]), request["VisibilityTimeout"]
+        if not (message and message.visible_at > self._kernel.now and 0 <= timeout <= _LONGEST_VISIBILITY):
+            raise aws_error("InvalidParameterValue")
+        message.visible_at = self._kernel.now + timeout
+        self.on_change()
+        return {}
+
+    def delete_message(self, request, _fault=None):
+        if message := self._held_with(request["ReceiptHandle"]):
+            self._remove(message)
+            self.on_change()
+        return {}
+
+    def _add(self, group, deduplication_id, body):
+        now = self._kernel.now
+        if now >= self._recent.get((group, deduplication_id), 0):
+            self._recent[group, deduplication_id] = now + _DEDUPLICATION_SECONDS
+            self._groups.setdefault(group, []).append(Message(f"m{next(self._ids)}", group, body, now))
+
+    def _held_with(self, receipt):
+        line = self._groups.get(receipt.split()[0], ())
+        return next((message for message in line if message.receipt == receipt), None)
+
+    def _remove(self, message):
+        self._groups[message.group].remove(message)
+        if not self._groups[message.group]:
+            del self._groups[message.group]
