@@ -27,6 +27,7 @@ class Status(Stored, frozen=True, kw_only=True, omit_defaults=False):
     """Items read so far by an unfinished walk."""
     held_deletes: int
     dead_letters: bool
+    sweep_failing: bool
     overdue: bool
     quiet: bool
     last_run: LastRun | None
@@ -90,6 +91,7 @@ def status_of(state: State, now: float) -> Status:
         fetched=walk.rows if walk else 0,
         held_deletes=progress.held.count if progress.held else 0,
         dead_letters=state.letters > 0,
+        sweep_failing=bool(progress.sweep_backoff and not state.paused),
         overdue=is_overdue(state, now),
         quiet=is_quiet(state, now),
         last_run=progress.last_run,
