@@ -1,8 +1,12 @@
 """The commands that operate a stack, run against the local one."""
 
+import json
 import uuid
 
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from pollhook_cli.local.emulator import aws_environment
 from tests.support.servers import WEBHOOK_SECRET, json_response
@@ -69,7 +73,7 @@ def test_a_subscription_is_paused_resumed_rewound_polled_and_swept(pollhook, jso
 
     assert json_of("pause", address)[0]["status"]["state"] == "paused"
     assert "pollhook resume" in pollhook("poll", address, code=5).stderr
-    assert json_of("rewind", address, "--to", "2020-01-01T00:00:00Z")[0]["status"]["cursor"].startswith("2020-01-01")
+    pollhook("rewind", address, "--to", "2020-01-01T00:00:00Z")
     assert json_of("resume", address)[0]["status"]["state"] == "active"
     pollhook("poll", address, "--wait")
     assert any(request.query.get("updated_since", "").startswith("2019-12-31") for request in api.requests)
@@ -120,8 +124,31 @@ def test_an_apis_text_stays_text_in_the_terminal(pollhook, json_of, subscribe, j
     assert json_of("records", address, key)[0]["item"] == {"id": key}
 
 
-def test_a_deployed_stack_is_found_by_name_and_requests_are_signed(pollhook, json_of, stack):
-    aws = aws_environment(stack.emulator.port) | {"AWS_PROFILE": None, "NO_PROXY": "*"}
-    pollhook("connectors", "--url", stack.outputs["ApiUrl"], code=4)
-    assert json_of("connectors", "gitea", "--stack", "pollhook", **aws)[0]["builtin"]
+def test_a_failing_sweep_needs_attention_although_polls_succeed(pollhook, subscribe, task_api):
+    api = task_api(1)
+    api.intercept = lambda request: json_response({}, 403) if "all" in request.query else None
+    address = address_of(subscribe(api.connector(sweeps=[{"every": "7d", "request": {"params": {"all": 1}}}])))
+    pollhook("status", address, "--wait", "--check")
+    assert "403" in pollhook("sweep", address, "--wait", code=5).stderr
+    assert "sweep failing" in pollhook("status", address, "--check", code=5).stdout
+
+
+def test_a_deployed_stack_is_found_by_name_and_gets_a_signature_of_what_was_sent(pollhook, stack, json_server):
+    """The emulator's gateway accepts any signature, so this stack's `ApiUrl` leads to a server that keeps it."""
+    gateway, name = json_server(lambda request: {}), f"s{uuid.uuid4().hex}"
+    template = {"Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}, "Outputs": {"ApiUrl": {"Value": gateway.url}}}
+    cloudformation = stack.client("cloudformation")
+    cloudformation.create_stack(StackName=name, TemplateBody=json.dumps(template))
+    eventually(lambda: cloudformation.describe_stacks(StackName=name)["Stacks"][0].get("Outputs"))
+    aws = aws_environment(stack.emulator.port) | {"AWS_PROFILE": None, "AWS_SESSION_TOKEN": None, "no_proxy": "*"}
+
+    pollhook("rewind", "ann+1@example.com/tasks", "--to", "é 5", "--stack", name, **aws)
+
+    got = gateway.requests[0]
+    received = AWSRequest(got.method, gateway.url + got.target, {"X-Amz-Date": got.headers["x-amz-date"]}, got.body)
+    received.context["timestamp"] = got.headers["x-amz-date"]
+    credentials = Credentials(aws["AWS_ACCESS_KEY_ID"], aws["AWS_SECRET_ACCESS_KEY"])
+    signer = SigV4Auth(credentials, "execute-api", aws["AWS_DEFAULT_REGION"])
+    signature = signer.signature(signer.string_to_sign(received, signer.canonical_request(received)), received)
+    assert got.headers["authorization"].endswith(f"Signature={signature}")
     assert "does not exist" in pollhook("status", "--stack", "other", code=4, **aws).stderr

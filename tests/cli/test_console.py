@@ -114,7 +114,8 @@ def test_an_item_is_shown_as_text_with_all_its_digits(page, subscribe, json_serv
 def test_another_site_in_the_same_browser_cannot_act(page, link, subscribe, task_api, json_server):
     subscription = subscribe(task_api().connector())
     pause = f"{link.partition('#')[0]}pause?address={subscription.tenant}/main"
-    site = json_server(lambda request: Response(body=f"<form method=post action='{pause}'><button>".encode()))
+    form = f"<form method=post action='{pause}'><button>Win</button></form>".encode()
+    site = json_server(lambda request: Response(body=form, headers={"Content-Type": "text/html"}))
     page.goto(site.url)
     with page.expect_response(pause) as refused:
         page.get_by_role("button").click()

@@ -76,7 +76,7 @@ def rewind(
     Example:
       pollhook rewind acme/tasks --to 2026-01-05T00:00:00Z
     """
-    report(_act(connect(stack, url), address, "rewind", {"to": to}), f"Rewound {address} to {to}", as_json=as_json)
+    report(_act(connect(stack, url), address, "rewind", {"to": to}), f"{address} will read from {to}", as_json=as_json)
 
 
 def _act(client: Client, address: str, action: str, body: Json = None) -> Json:

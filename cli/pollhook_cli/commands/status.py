@@ -22,6 +22,7 @@ _ADVICE = {
     "overdue": "no complete poll within max_lag; try: pollhook poll {} --wait",
     "dead letters": "pollhook dead-letters list {}",
     "held deletes": "if the items are really gone: pollhook sweep {} --force",
+    "sweep failing": "mend the cause, then: pollhook sweep {} --wait",
     "quiet": "polls succeed, but nothing has changed within max_quiet",
 }
 

@@ -72,10 +72,10 @@ SECOND_AWAKE = Usage(gb_seconds=POLLER_GB)
 """Between the requests of a long poll, or of an interval under a minute."""
 ITEM_COMPARED = Usage(read_units=1)
 
-CHANGE = Usage(write_units=1, read_units=2)
-"""An item under 1 kB: the poller and the worker each read its record, and the worker writes it."""
-CHANGED_PAGE = Usage(write_units=2)
-"""A page with changes is noted as pending, and then confirmed."""
+CHANGE = Usage(write_units=1, read_units=3)
+"""An item under 1 kB. The worker reads and writes its record; the poller reads it before and after."""
+CHANGED_PAGE = Usage(write_units=4, read_units=1)
+"""A checkpoint, and the note of what is pending: written, confirmed, read and deleted."""
 QUEUE_BATCH = Usage(
     invocations=1,
     gb_seconds=(REQUEST_SECONDS + 3 * AWS_CALL_SECONDS) * WORKER_GB,

@@ -2,7 +2,7 @@
 
 from pollhook.model.exact_json import Json
 
-_WORST_FIRST = ("suspended", "failing", "overdue", "dead letters", "held deletes", "quiet")
+_WORST_FIRST = ("suspended", "failing", "overdue", "dead letters", "held deletes", "sweep failing", "quiet")
 
 
 def troubles(status: Json) -> list[str]:

@@ -26,13 +26,15 @@ def wait_until_caught_up(client: Client, address: str, *, after_run: int = 0, ki
             subscription = client.call("GET", subscription_route(address))
             status = subscription["status"]
             run = status["last_run"] if status["runs"] > after_run else None
-            outcome = run["outcome"] if run and kind in (None, run["kind"]) else None
+            # The awaited run may have come and gone between two looks.
+            missed = status["runs"] > after_run + 1 and not status["fetched"]
+            outcome = run["outcome"] if run and (kind in (None, run["kind"]) or missed) else None
             if outcome == "caught_up" and status["baseline"] == "done":
                 return subscription
             if outcome == "failed" or status["state"] in ("paused", "suspended"):
                 cause = f": {status['cause']}" if status["cause"] else ""
                 raise Failure(f"{address} is {status['state']}{cause}", ExitCode.NEEDS_ATTENTION)
-            waiting = ", waiting for the API or the request budget" if outcome == "waiting" else ""
+            waiting = f"; {run['error']}" if run and outcome == "waiting" else ""
             show(f"{address}: {counted(status['fetched'], 'item')} read{waiting}")
             time.sleep(_SECONDS_BETWEEN_LOOKS)
 
