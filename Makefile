@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 GITEA ?= $(CURDIR)/.tools/gitea/bin/gitea
 
-.PHONY: install demo test test-real lint pins
+.PHONY: install demo test test-real lint pins schemas
 
 install: $(INSTALLED)
 
@@ -36,6 +36,13 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/cfn-lint template.yaml
 	$(BIN)/python -m tests.support.translated_template | $(BIN)/cfn-lint -
+
+# After a change of routes, models or flags. The last line only adds to the snapshot of the public surface.
+schemas: install
+	$(BIN)/python -m pollhook_cli.openapi > docs/openapi.json
+	$(BIN)/pollhook schema connector > schemas/connector.schema.json
+	$(BIN)/pollhook schema subscription > schemas/subscription.schema.json
+	$(BIN)/python -m tests.compatibility.surface
 
 # After a change of dependencies. The layer gets the versions that the tests run on.
 pins: | $(BIN)/uv
