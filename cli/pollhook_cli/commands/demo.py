@@ -19,6 +19,7 @@ from pollhook_cli.local.stack import local_stack
 from pollhook_cli.output import say
 
 _TITLES = ("Draft the proposal", "Fix the login page", "Book the venue", "Update the price list", "Test the backup")
+_LIFE_OF_A_TASK: list[Json] = [{"status": "in review"}, {"status": "done"}, {"deleted": True}]
 _STEP_SECONDS = 3
 _SETTINGS = {"schedule": {"every": "1s"}, "start": "beginning", "triggers": {"ready": "status == 'in review'"}}
 _COLOURS = {"item.created": "green", "item.updated": "yellow", "item.deleted": "red"}
@@ -50,9 +51,9 @@ def _team_at_work(api: SampleApi) -> Iterator[None]:
     def work() -> None:
         for newest, title in enumerate(itertools.cycle(_TITLES), start=1):
             api.save(newest, title=title)
-            for age, change in enumerate(({"status": "in review"}, {"status": "done"}, {"deleted": True}), start=1):
+            for age, change in enumerate(_LIFE_OF_A_TASK, start=1):
                 if newest > age:
-                    api.save(newest - age, None, **change)
+                    api.save(newest - age, **change)
             if stopped.wait(_STEP_SECONDS):
                 return
 

@@ -46,7 +46,7 @@ def watch(
     settings = {
         "config": config_from(config),
         "secrets": secrets_from_environment(secret),
-        "schedule": {"every": every},
+        "schedule": {"every": "1d" if once else every},
         "start": start.value,
     }
     try:

@@ -89,6 +89,7 @@ def _vanish() -> None:
 
 def main() -> None:
     tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="pollhook-")
+    del os.environ["LOG_LEVEL"]  # ministack has read it. The functions would obey it too.
     scheduler._SCHEDULE_TICK_INTERVAL = 0.5
     lambda_svc._sqs_esm_concurrency = _concurrent_batches
     lambda_svc._execute_function_dispatch = _invoke_and_report

@@ -30,6 +30,7 @@ class Feed:
         self._one_at_a_time = threading.Lock()
         self._reader_left = threading.Event()
         self._earlier_runs = 0
+        self._ask_again_at = float("inf")
         self._noted: set[str] = set()
 
     @contextmanager
@@ -45,7 +46,7 @@ class Feed:
                 if reply["status"]["state"] == "paused":
                     self._earlier_runs = reply["status"]["runs"]
                     self._act("resume")
-                    self._act("poll")
+                    self._ask_for_poll()
                 yield
             finally:
                 self._come_to_rest()
@@ -57,7 +58,6 @@ class Feed:
             self._note_trouble(self._status())
 
     def finish_one_poll(self) -> None:
-        asked = time.monotonic()
         while not self._reader_left.wait(0.2):
             status = self._status()
             outcome = status["last_run"]["outcome"] if status["runs"] > self._earlier_runs else None
@@ -68,9 +68,6 @@ class Feed:
                 return
             if outcome == "waiting":
                 self._note_trouble(status)
-            if outcome is None and time.monotonic() > asked + _CHECK_SECONDS:
-                asked = time.monotonic()
-                self._act("poll")  # A run that was cut off last time may still have held the lease.
 
     def _receive(self, request: Request) -> Response:
         if not secrets.compare_digest(request.path.encode(), self._path.encode()):
@@ -106,7 +103,14 @@ class Feed:
         self._noted = troubles
 
     def _status(self) -> Json:
-        return self._api.call("GET", _ROUTE)["status"]
+        status = self._api.call("GET", _ROUTE)["status"]
+        if status["runs"] == self._earlier_runs and time.monotonic() > self._ask_again_at:
+            self._ask_for_poll()  # A run that was cut off last time may still have held the lease.
+        return status
+
+    def _ask_for_poll(self) -> None:
+        self._act("poll")
+        self._ask_again_at = time.monotonic() + _CHECK_SECONDS
 
     def _act(self, action: str) -> None:
         self._api.call("POST", (*_ROUTE, action))
