@@ -1,0 +1,38 @@
+"""`make simulate`."""
+
+import argparse
+import gc
+import multiprocessing
+import os
+import sys
+
+from tests.simulation.campaign import Trial, attempt, plan
+
+_FULL_REPORTS = 3
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.simulation")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--runs", type=int, default=10_000)
+    parser.add_argument("--crash", type=int, help="run only this crash point of the seed")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    trials = plan(options.seed, options.runs) if options.crash is None else [Trial(options.seed, options.crash)]
+
+    gc.freeze()  # or each collection would go through every imported module
+    broken = 0
+    with multiprocessing.Pool(options.jobs) as pool:
+        for done, report in enumerate(pool.imap(attempt, trials, chunksize=10), 1):
+            if report:
+                broken += 1
+                print(report if broken <= _FULL_REPORTS else " | ".join(report.splitlines()[:2]), flush=True)
+            if done % 1000 == 0 and done < len(trials):
+                print(f"{done} of {len(trials)}", flush=True)
+    crashes = sum(trial.crash is not None for trial in trials)
+    print(f"{len(trials)} schedules, {crashes} crash points, {broken} violations")
+    return 1 if broken else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,82 @@
+"""A scenario's connector and subscription, as a user would write them."""
+
+from tests.simulation.scenario import LOOKBACK, MAX_LAG, NUMBER_LOOKBACK
+
+SIGNING_SECRET = "whsec_" + "c2ltdWxhdGlvbiBz" * 2
+PUSH_SECRET = "push-secret"
+BUDGET_WINDOW = 20
+TRIGGER_COLOUR = "red"
+
+
+def connector(scenario):
+    params = {"since": "{{ cursor }}"} if scenario.cursor not in ("none", "url") and scenario.filtered else {}
+    if scenario.pagination in ("token", "offset", "number"):
+        params["token" if scenario.pagination == "token" else "page"] = "{{ page }}"
+    headers = {"X-Subscriber": "{{ config.subscriber }}"}
+    oauth = {
+        "type": "oauth2",
+        "token_url": "https://login.test/token",
+        "client_id": "simulation",
+        "refresh_token": "{{ secrets.refresh }}",
+    }
+    verify = {"type": "hmac_sha256", "secret": "{{ secrets.push }}", "header": "X-Signature", "encoding": "hex"}
+    parts = {
+        "request": {"url": "https://api.test/items", "params": params, "headers": headers},
+        "items": "body.data",
+        "primary_key": "id",
+        "cursor": _cursor(scenario),
+        "pagination": _pagination(scenario),
+        "version": scenario.versioned and "version",
+        "ignore": scenario.ignores_marks and ["stamp", "version"],
+        "merge": scenario.merge,
+        "tombstone": scenario.deletes == "tombstone" and "deleted",
+        "deletes": scenario.deletes == "absent" and "absent",
+        "sweeps": scenario.deletes == "sweep" and [{"every": f"{scenario.interval * 2}s"}],
+        "detail": scenario.detail and {"url": "https://api.test/items/{{ key }}", "headers": headers},
+        "push": scenario.pushes and {"verify": verify, "items": "body.data"},
+        "auth": scenario.oauth and oauth,
+        "rate_limit": scenario.rate_limit and {"requests": scenario.rate_limit, "per": f"{BUDGET_WINDOW}s"},
+    }
+    return {name: part for name, part in parts.items() if part}
+
+
+def _cursor(scenario):
+    by_time = {"type": "timestamp", "format": "epoch_seconds", "lookback": f"{LOOKBACK}s"}
+    by_field = {"field": "stamp", "order": scenario.order}
+    return {
+        "none": None,
+        "date": by_time,
+        "timestamp": by_time | by_field,
+        "number": {"type": "number", "lookback": NUMBER_LOOKBACK * scenario.late_commits} | by_field,
+        "token": {"type": "token", "next": "body.sync"},
+        "url": {"type": "url", "next": "body.sync"},
+    }[scenario.cursor]
+
+
+def _pagination(scenario):
+    if scenario.pagination == "none":
+        return None
+    names_next = scenario.pagination in ("url", "token")
+    says_more = scenario.pagination in ("cursor", "offset", "number") and scenario.inclusive and not scenario.stamped
+    return {"type": scenario.pagination} | (
+        {"next": "body.next"} if names_next else {"more": "body.more"} if says_more else {}
+    )
+
+
+def subscription(scenario, name, life):
+    minutes = scenario.interval // 60
+    parts = {
+        "connector": "items",
+        "config": {"subscriber": name},
+        "secrets": {"push": PUSH_SECRET, "refresh": f"first-{name}-{life}"},
+        "schedule": {"cron": f"*/{minutes} * * * *"} if scenario.cron else {"every": f"{minutes}m"},
+        "start": scenario.start,
+        "destination": {"type": "webhook", "url": f"https://hooks.test/{name}/{life}", "secret": SIGNING_SECRET},
+        "events": ["*"] if scenario.batches else None,
+        "triggers": scenario.triggers and {"alert": f"colour == '{TRIGGER_COLOUR}'"},
+        "ordering": scenario.one_at_a_time and "subscription",
+        "max_items_per_poll": scenario.max_items,
+        "retry": {"attempts": scenario.attempts},
+        "max_lag": f"{MAX_LAG}s",
+    }
+    return {name: part for name, part in parts.items() if part}

@@ -1,0 +1,135 @@
+"""What one seed stands for: a kind of API, a subscription to it, and the troubles that they meet."""
+
+import random
+from dataclasses import dataclass, fields
+
+CURSORS = ("timestamp", "none", "token", "number", "url", "date")
+PAGINATIONS = ("offset", "link", "cursor", "token", "url", "number", "none")
+FEEDS = ("token", "url")
+LOOKBACK = 120
+NUMBER_LOOKBACK = 40
+MAX_LAG = 600
+
+
+@dataclass(frozen=True)
+class Scenario:
+    seed: int
+    cursor: str
+    """`date` is a timestamp cursor without a field. `token` and `url` are change feeds."""
+    pagination: str
+    page_size: int
+    shifting: bool
+    """Positions count rows, also behind a link or a token."""
+    order: str
+    filtered: bool
+    inclusive: bool
+    granularity: int
+    """Stamps are rounded down to this many seconds."""
+    late_commits: bool
+    versioned: bool
+    ignores_marks: bool
+    """Stamps and versions are left out of the comparison, so an undone edit restores the content."""
+    deletes: str
+    logged: bool
+    """The feed repeats each change, and not just each item's latest."""
+    merge: bool
+    detail: bool
+    pushes: bool
+    etags: bool
+    oauth: bool
+    rate_limit: int
+    """Requests in 20 seconds."""
+    bad_item: bool
+    large_items: bool
+    interval: int
+    cron: bool
+    start: str
+    max_items: int
+    one_at_a_time: bool
+    batches: bool
+    triggers: bool
+    attempts: int
+    subscribers: int
+    reborn: bool
+    """The subscription is deleted and made again."""
+    short_runs: bool
+    slow_worker: bool
+    api_trouble: bool
+    destination_trouble: str
+    outage: str
+
+    @property
+    def stamped(self):
+        return self.cursor in ("timestamp", "number")
+
+    @property
+    def storm(self):
+        """For how long the source changes, and faults strike."""
+        return 2.5 * self.interval
+
+    def __str__(self):
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return " ".join(name if value is True else f"{name}={value}" for name, value in values if value)
+
+
+def draw(seed):
+    """Any 42 seeds in a row have every pair of cursor and pagination that makes sense."""
+    chance = random.Random(f"scenario {seed}")
+
+    def maybe(probability):
+        return chance.random() < probability
+
+    cursor, pagination = CURSORS[seed % len(CURSORS)], PAGINATIONS[seed % len(PAGINATIONS)]
+    if pagination == "cursor" and cursor in ("none", "date"):
+        cursor = "timestamp"
+    feed, stamped = cursor in FEEDS, cursor in ("timestamp", "number")
+    if cursor == "url" and pagination in ("offset", "number", "token"):  # a URL is used as given, and has no `page`
+        cursor, feed, stamped = "timestamp", False, True
+    order = chance.choice(("ascending", "descending", "unknown"))
+    order = "ascending" if feed or pagination == "cursor" else order
+    deletes = chance.choice(("absent", "absent", "tombstone") if cursor == "none" else ("sweep", "tombstone"))
+    deletes = "tombstone" if feed else deletes
+    counts_rows = pagination in ("offset", "number")
+    logged = feed and (counts_rows or maybe(0.6))
+    merge = logged and maybe(0.4)
+    detail, pushes = not merge and maybe(0.15), not merge and maybe(0.2)
+    subscribers = 2 if maybe(0.06) else 1
+    return Scenario(
+        seed=seed,
+        cursor=cursor,
+        pagination=pagination,
+        page_size=5 if (cursor, pagination) == ("timestamp", "cursor") else chance.choice((2, 3, 3, 4)),
+        shifting=counts_rows or (pagination in ("link", "url", "token") and not feed and maybe(0.4)),
+        order=order,
+        filtered=not (stamped and order == "descending" and maybe(0.4)),
+        inclusive=maybe(0.5),
+        granularity=1 if pagination == "cursor" else chance.choice((1, 1, 60)),
+        late_commits=(cursor in ("timestamp", "date") or (stamped and pagination != "cursor")) and maybe(0.6),
+        versioned=detail or pushes or maybe(0.3),
+        ignores_marks=not detail and maybe(0.4),
+        deletes=deletes,
+        logged=logged,
+        merge=merge,
+        detail=detail,
+        pushes=pushes,
+        etags=maybe(0.3),
+        oauth=maybe(0.1),
+        rate_limit=chance.choice((3, 6)) if subscribers > 1 or maybe(0.15) else 0,
+        bad_item=not feed and maybe(0.05),
+        large_items=maybe(0.005),
+        interval=chance.choice((60, 120, 120, 300)),
+        cron=maybe(0.1),
+        start="now" if maybe(0.3) else "beginning",
+        max_items=chance.choice((1, 2, 3)) if maybe(0.12) else 0,
+        one_at_a_time=maybe(0.15),
+        batches=maybe(0.15),
+        triggers=maybe(0.2),
+        attempts=chance.choice((2, 10)),
+        subscribers=subscribers,
+        reborn=maybe(0.04),
+        short_runs=maybe(0.3),
+        slow_worker=maybe(0.35),
+        api_trouble=maybe(0.3),
+        destination_trouble=chance.choice(("flaky", "down", "gone")) if maybe(0.3) else "",
+        outage=chance.choice(("errors", "refusals", "schedule")) if maybe(0.04) else "",
+    )

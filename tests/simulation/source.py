@@ -1,0 +1,86 @@
+"""The truth: items that keep changing, and every state that each has had."""
+
+import math
+from dataclasses import dataclass
+
+_LATEST_COMMIT = 50
+_COLOURS = ("red", "green", "blue")
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    at: float
+    """When it became visible, which may be well after its stamp."""
+    stamp: int
+    serial: int
+    """Its place among all changes."""
+    version: int
+    fields: dict | None
+    """None once deleted."""
+
+
+class Source:
+    def __init__(self, scenario, chance, now):
+        self._scenario, self._chance = scenario, chance
+        self.log, self.history, self._unused_keys = [], {}, chance.sample(range(10, 100), 40)
+        self._numbers = [0]
+        self._padding = {"text": chance.randbytes(110_000).hex()} if scenario.large_items else {}
+        self.on_change = lambda change: None
+        at = now - 1000
+        for _ in range(chance.randint(3, 6) + 2 * (scenario.page_size > 4)):
+            self._create(at := at + chance.choice((0, 0, 1, 150)))
+            self._numbers.append(self._numbers[-1] + 10)
+
+    def latest(self):
+        return [changes[-1] for changes in self.history.values()]
+
+    def item(self, change):
+        """As the API shows it."""
+        scenario = self._scenario
+        item = {"id": change.key, **(change.fields or {"deleted": True})}
+        item |= {"stamp": change.stamp} if scenario.stamped else {}
+        return item | ({"version": change.version} if scenario.versioned else {})
+
+    def change(self, now):
+        """One random change. It often hits the item that changed last, which makes for races and undone edits."""
+        chance = self._chance
+        last = self.log[-1] if chance.random() < 0.45 else chance.choice(self.latest())
+        action = chance.choices(("create", "delete", "undo", "edit"), (2, 2, 4, 3))[0]
+        earlier = self.history[last.key][-2:][0].fields
+        if action == "create":
+            self._create(now)
+        elif last.fields is None or (action == "undo" and earlier and earlier != last.fields):
+            self._commit(last.key, earlier, now)
+        elif action == "delete":
+            self._commit(last.key, None, now)
+        elif chance.random() < 0.5:
+            colour = chance.choice([colour for colour in _COLOURS if colour != last.fields["colour"]])
+            self._commit(last.key, last.fields | {"colour": colour}, now)
+        else:
+            self._commit(last.key, last.fields | {"size": len(self.log)}, now)
+
+    def _create(self, now):
+        fields = {"colour": self._chance.choice(_COLOURS), "size": len(self.log), **self._padding}
+        self._commit(str(self._unused_keys.pop()), fields, now)
+
+    def _commit(self, key, fields, now):
+        before = self.history[key][-1] if key in self.history else None
+        stamp = self._stamp(now, before.stamp if before else 0)
+        if self._scenario.pagination == "cursor" and sum(change.stamp == stamp for change in self.latest()) >= 2:
+            return  # such an API cannot be read past a page that is all one stamp
+        change = Change(key, now, stamp, len(self.log) + 1, before.version + 1 if before else 1, fields)
+        self.history.setdefault(key, []).append(change)
+        self.log.append(change)
+        self.on_change(change)
+
+    def _stamp(self, now, floor):
+        scenario, chance = self._scenario, self._chance
+        late = scenario.late_commits and chance.random() < 0.4
+        if scenario.cursor != "number":
+            seconds = now - (chance.uniform(0, _LATEST_COMMIT) if late else 0)
+            return max(math.floor(seconds / scenario.granularity) * scenario.granularity, floor)
+        top = max(self._numbers)
+        skipped = top - 1 > floor and top - 1 not in self._numbers
+        self._numbers.append(top - 1 if late and skipped else top + 2)
+        return self._numbers[-1]
