@@ -30,6 +30,8 @@ class Call:
     query: Mapping[str, str]
     headers: Mapping[str, str]
     body: bytes
+    by_tenant: bool
+    """The caller has a tenant's JWT, not the operator's signature."""
 
     def document(self) -> Json:
         if len(self.body) > 4 * limits.DOCUMENT_BYTES:
@@ -115,4 +117,7 @@ def require_reset(call: Call, before: Mapping[str, Json], after: Mapping[str, Js
 
 
 def merged_secrets(stored: Mapping[str, str], given: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: secret for name, secret in {**stored, **given}.items() if secret is not None}
+    merged = {name: secret for name, secret in {**stored, **given}.items() if secret is not None}
+    if len(dumps(merged)) > limits.DOCUMENT_BYTES:
+        raise Problem(422, f"secrets: with the stored ones, they are larger than {limits.DOCUMENT_BYTES // 1024} kB")
+    return merged

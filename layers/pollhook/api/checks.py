@@ -43,6 +43,16 @@ def setup_mistakes(stack: Stack, setup: Setup) -> Iterator[Mistake]:
         yield "", str(error)
 
 
+def overreaches(setup: Setup) -> Iterator[Mistake]:
+    """Settings that could hold up other tenants, and so are the operator's alone."""
+    own = setup.subscription.rate_limit
+    if own and any(limit and limit.scope == "connector" for limit in (own, setup.connector.rate_limit)):
+        yield "rate_limit", "only the operator can set or replace a budget that all tenants share"
+    for name, condition in setup.subscription.triggers.items():
+        if condition.can_grow():
+            yield f"triggers.{name}", "only the operator can use join(), to_string(), or a list outside contains()"
+
+
 def _unset(setup: Setup) -> Iterator[Mistake]:
     if names := list(dict.fromkeys(setup.unset())):
         kind, _, name = names[0].partition(".")

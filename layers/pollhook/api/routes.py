@@ -53,8 +53,10 @@ ROUTES = (
 
 def answer(stack: Stack, event: Json) -> Response:
     try:
-        route, path = _match(event["requestContext"]["http"]["method"], _path(stack, event))
-        call = Call(stack, path, event.get("queryStringParameters") or {}, headers_of(event), body_of(event))
+        context, query = event["requestContext"], event.get("queryStringParameters") or {}
+        jwt = (context.get("authorizer") or {}).get("jwt")
+        route, path = _match(context["http"]["method"], _path(stack, event["rawPath"], jwt))
+        call = Call(stack, path, query, headers_of(event), body_of(event), by_tenant=bool(jwt))
         for _ in range(_TRIES):
             with suppress(Contended):
                 return route.answer(call)
@@ -65,10 +67,8 @@ def answer(stack: Stack, event: Json) -> Response:
         return problem.response
 
 
-def _path(stack: Stack, event: Json) -> str:
+def _path(stack: Stack, path: str, jwt: Json) -> str:
     """A caller with a JWT reaches the routes of the tenant that it names, and no others, whatever the path says."""
-    path: str = event["rawPath"]
-    jwt = (event["requestContext"].get("authorizer") or {}).get("jwt")
     if not jwt:
         return path
     if path != ME and not path.startswith(ME + "/"):

@@ -38,7 +38,9 @@ def put_subscription(call: Call) -> Response:
         sealed=stack.vault.seal(secrets, address.id),
         secret_names=tuple(sorted(secrets.named)),
     )
-    refuse(checks.setup_mistakes(stack, stack.setups.join(saved)))
+    refuse(checks.setup_mistakes(stack, setup := stack.setups.join(saved)))
+    if call.by_tenant:
+        refuse(checks.overreaches(setup))
     if not found:
         checks.check_room(stack, tenant)
         return _shown_with_etag(stack, 201, saved, _create(stack, saved, subscription))

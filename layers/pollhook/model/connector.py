@@ -23,7 +23,7 @@ from pollhook.model.paging import (
     UrlCursor,
 )
 from pollhook.model.request import Auth, Detail, HeaderName, OAuth2, RateLimit, Request, RequestChanges
-from pollhook.model.settings import DAY, MINUTE, Duration, Mistake, Section, Zone, out_of_range
+from pollhook.model.settings import DAY, MINUTE, Duration, Mistake, SecretName, Section, Zone, out_of_range
 from pollhook.model.templates import has_fixed_origin, placeholders
 
 
@@ -95,7 +95,7 @@ class Connector(Section, frozen=True):
     needs: Needs = Needs()
     config: dict[str, Json] = {}
     """Defaults for a subscription's `config`."""
-    secrets: dict[str, str | None] = {}
+    secrets: dict[SecretName, str | None] = {}
     """The operator's own secrets. Write-only."""
     auth: Auth | None = None
     format: Literal["json", "feed"] = "json"

@@ -90,6 +90,14 @@ class Expression(Spelled):
             yield (node := waiting.pop())
             waiting += [child for child in node["children"] if isinstance(child, dict)]
 
+    def can_grow(self) -> bool:
+        """Whether it can build more than it is given. `[@, @][]` doubles a list, and can be repeated."""
+        return any(
+            _calls(node, "join", "to_string")
+            or (node["type"] != "comparator" and not _calls(node, "contains") and any(map(_builds, node["children"])))
+            for node in self.nodes()
+        )
+
     def __call__(self, value: Json) -> Json:
         if self._fields:  # most expressions are plain paths, and run once per item
             for name in self._fields:
@@ -107,6 +115,17 @@ class Expression(Spelled):
 
     def __str__(self) -> str:
         return self.text
+
+
+def _calls(node: Node, *names: str) -> bool:
+    return node["type"] == "function_expression" and node["value"] in names
+
+
+def _builds(node: Node | int | None) -> bool:
+    match node:
+        case {"type": "multi_select_list" | "multi_select_dict"} | {"type": "literal", "value": list() | dict()}:
+            return True
+    return False
 
 
 def _check_call(name: str, count: int) -> None:

@@ -39,14 +39,17 @@ def _schema(info: inspect.Type) -> Json:
         case inspect.CustomType(cls) if issubclass(cls, Spelled):
             return cls.schema
         case inspect.DictType(key_type, value_type):
-            return {"type": "object", "propertyNames": _schema(key_type), "additionalProperties": _schema(value_type)}
+            entries = {"propertyNames": _schema(key_type), "additionalProperties": _schema(value_type)}
+            return {"type": "object", **entries, **_bounds(info, maxProperties="max_length")}
         case inspect.ListType(item_type) | inspect.VarTupleType(item_type):
-            return {"type": "array", "items": _schema(item_type)}
+            return {"type": "array", "items": _schema(item_type), **_bounds(info, maxItems="max_length")}
         case inspect.AnyType():
             return {}
-    bounds = {"minimum": "ge", "maximum": "le", "pattern": "pattern"}
-    given = {keyword: value for keyword, name in bounds.items() if (value := getattr(info, name, None)) is not None}
-    return {"type": _SIMPLE[type(info)], **given}
+    return {"type": _SIMPLE[type(info)], **_bounds(info, minimum="ge", maximum="le", pattern="pattern")}
+
+
+def _bounds(info: inspect.Type, **names: str) -> Json:
+    return {keyword: value for keyword, name in names.items() if (value := getattr(info, name, None)) is not None}
 
 
 def _struct(info: inspect.StructType) -> Json:

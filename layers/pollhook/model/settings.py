@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
@@ -13,6 +13,9 @@ from pollhook.model.exact_json import Json
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.@+|:-]{0,127}"
+
+SecretName = Annotated[str, msgspec.Meta(pattern=r"^[\w-]+$")]
+"""It is written into stored links as a placeholder, where braces would let it pass for another secret's."""
 
 Mistake = tuple[str, str]
 """A dotted path within a section, and what is wrong there."""

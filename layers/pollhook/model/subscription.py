@@ -12,7 +12,7 @@ from pollhook.model.cron import Cron
 from pollhook.model.exact_json import Json
 from pollhook.model.expressions import Expression
 from pollhook.model.request import RateLimit
-from pollhook.model.settings import DAY, HOUR, MINUTE, NAME, Duration, Mistake, Section, Zone, out_of_range
+from pollhook.model.settings import DAY, HOUR, MINUTE, NAME, Duration, Mistake, SecretName, Section, Zone, out_of_range
 from pollhook.model.stamps import Instant
 from pollhook.model.templates import is_url
 
@@ -119,7 +119,7 @@ class Subscription(Section, frozen=True):
     schedule: Schedule
     destination: Destination
     config: dict[str, Json] = {}
-    secrets: dict[str, str | None] = {}
+    secrets: dict[SecretName, str | None] = {}
     """Write-only. A PUT merges them by name, and null removes one."""
     secrets_from: Name | None = None
     """Another subscription of the tenant, whose secrets and OAuth token this one shares."""

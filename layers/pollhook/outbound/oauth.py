@@ -84,12 +84,12 @@ class Tokens:
             reply = self._post(form, {"Authorization": f"Basic {basic}"})  # servers differ in where they want it
         if reply.ok and isinstance(reply.body, dict) and isinstance(reply.body.get("access_token"), str):
             return reply.body
-        now = self._runtime.now()
-        verdict = judge((), reply, Mask({**self._given, "refresh": refresh or "", "basic": basic}), now)
+        now, mask = self._runtime.now(), Mask({**self._given, "refresh": refresh or "", "basic": basic})
+        verdict = judge((), reply, mask, now)
         if verdict.action == "wait":
             raise Wait(now + verdict.pause, f"the token endpoint asked us to wait: {verdict.cause}")
         error = reply.body.get("error") if isinstance(reply.body, dict) else None
-        cause = f"no access_token in its reply ({as_text(error)[:40]})" if reply.ok else verdict.cause
+        cause = f"no access_token in its reply ({mask.hide(as_text(error))[:40]})" if reply.ok else verdict.cause
         raise Failure(f"the token request failed: {cause}", transient=verdict.action == "retry")
 
     def _post(self, form: dict[str, str], headers: dict[str, str]) -> Reply:
