@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 import os
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
+from pollhook.model.exact_json import loads
 from pollhook_cli.failure import BadInput
 from pollhook_cli.files.scalars import plain_value
 
@@ -18,8 +20,15 @@ SecretPairs = Annotated[
 
 
 def config_from(pairs: list[str] | None) -> dict[str, Any]:
-    """Values are read as they would be in a file: `100` is a number, `010` is text."""
-    return {key: plain_value(text, json=False) for key, text in split_pairs(pairs, "--config K=V").items()}
+    """Values are read as they would be in a file: `100` is a number, `010` is text. A list is written in JSON."""
+    return {key: _config_value(text) for key, text in split_pairs(pairs, "--config K=V").items()}
+
+
+def _config_value(text: str) -> Any:
+    with suppress(ValueError):
+        if text.startswith(("[", "{")):
+            return loads(text)
+    return plain_value(text, json=False)
 
 
 def secrets_from_environment(pairs: list[str] | None) -> dict[str, str]:

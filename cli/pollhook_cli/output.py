@@ -1,11 +1,11 @@
 """What commands print. Much of it was written by others, so no value is ever read as markup or as an escape."""
 
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 import msgspec
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from pollhook.model.exact_json import Json, as_text, dumps
@@ -13,6 +13,7 @@ from pollhook.model.settings import Duration
 from pollhook_cli.printable import printable
 
 _UNWRAPPED = 10_000
+_NARROWEST_COLUMN = 20
 
 
 def print_json(value: Json) -> None:
@@ -45,18 +46,22 @@ def note(sentence: str) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Json]], *, header: bool = True) -> None:
-    """On a narrow terminal, the last column gives way."""
-    table = Table(box=None, pad_edge=False, show_header=header, header_style="dim")
-    for column in columns[:-1]:
-        table.add_column(column.upper(), no_wrap=True)
-    table.add_column(columns[-1].upper(), overflow="fold")
-    for row in rows:
-        table.add_row(*map(cell, row))
+    """On a terminal the last column wraps. Rich's own tables cut names short, and take minutes for a large fleet."""
     console = _console()
-    with console.capture() as captured:
-        console.print(table)
-    for line in captured.get().splitlines():
-        print(line.rstrip())
+    table = [[cell(column.upper(), "dim") for column in columns]] * header + [list(map(cell, row)) for row in rows]
+    widths = [max(text.cell_len for text in column) + 2 for column in zip(*table, strict=True)][:-1]
+    room = max(console.width - sum(widths), _NARROWEST_COLUMN)
+
+    def styled(text: str, like: Text) -> str:
+        return console.get_style(like.style).render(text) if console.color_system and like.style else text
+
+    for *leading, last in table:
+        padded = (
+            styled(text.plain, text) + " " * (width - text.cell_len)
+            for text, width in zip(leading, widths, strict=True)
+        )
+        lines = textwrap.wrap(last.plain, room) if last.cell_len > room else [last.plain]
+        print(("".join(padded) + f"\n{' ' * sum(widths)}".join(styled(line, last) for line in lines)).rstrip())
 
 
 def print_fields(fields: dict[str, Json]) -> None:

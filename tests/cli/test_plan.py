@@ -28,8 +28,9 @@ def plan(json_of, command):
     return lambda *options, **settings: json_of(*command(*options, **settings))[0]
 
 
-def test_polls_and_sweeps_are_counted(plan):
-    result = plan("--covered", 1500, "--api-limit", "20/1m", sweeps=SWEEPS, rate_limit=BUDGET)
+def test_the_client_review_example_polls_720_times_and_sweeps_in_15_and_60_requests(json_of, pytestconfig):
+    file = pytestconfig.rootpath / "examples/client-review/subscription.yaml"
+    [result] = json_of("plan", file, "--items", 6000, "--changes", 400, "--covered", 1500, "--api-limit", "20/1m")
     assert result["poll"]["requests_per_day"] == 720
     assert [sweep["requests"] for sweep in result["sweeps"]] == [15, 60]
     assert result["requests_per_day"] == pytest.approx(720 + 15 + 60 / 7, abs=0.01)

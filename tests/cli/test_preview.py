@@ -24,6 +24,14 @@ def test_all_counts_the_items_and_shows_the_next_poll(pollhook, write, api):
     assert "since=2024-01-04T23%3A59%3A40Z" in printed.partition("Next poll")[2]
 
 
+def test_config_values_keep_their_types_in_a_body(preview, json_server):
+    request = {"url": json_server(lambda request: []).url, "method": "POST"}
+    request["body"] = [f"{{{{ config.{name} }}}}" for name in "abcd"]
+    config = [f"--config={pair}" for pair in ("a=10", "b=010", 'c=["x"]', "d=[bug] x=1")]
+    result = preview({"request": request, "items": "body", "primary_key": "id"}, *config)
+    assert result["request"]["body"] == [10, "010", ["x"], "[bug] x=1"]
+
+
 def test_a_later_poll_can_be_previewed(preview, api):
     assert [item["key"] for item in preview(api.connector(), "--cursor", "2024-01-05T00:03:00Z")["items"]] == ["1"]
 

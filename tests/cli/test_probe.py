@@ -53,8 +53,10 @@ def test_an_ignored_sort_and_etag_are_found(probe, api):
     assert proposal == {"cursor.order": "unknown"}
 
 
-def test_an_order_that_creation_explains_as_well_is_not_proposed(probe, api):
-    api.sorts, api.tasks = False, api.tasks[1:]
+@pytest.mark.parametrize("rival", [lambda n: {"id": n}, lambda n: {"id": f"t{n}", "created_at": stamp(n)}])
+def test_an_order_that_creation_explains_as_well_is_not_proposed(probe, api, rival):
+    api.sorts = False
+    api.tasks = [rival(n) | {"updated_at": stamp(n)} for n in range(25)]
     results, proposal = probe(api.connector())
     assert (results["order"], proposal) == ("descending", {"cursor.order": "unknown"})
 

@@ -59,7 +59,7 @@ def status(
         raise BadInput("--wait needs one subscription, as TENANT/NAME")
     else:
         if scope is None:
-            entries = client.entries(("subscriptions",), state=state, connector=connector)
+            entries = client.fleet(state, connector)
         else:
             entries = client.entries(("tenants", checked_name(scope), "subscriptions"))
         shown = [e for e in entries if state in (None, e["status"]["state"]) and connector in (None, e["connector"])]

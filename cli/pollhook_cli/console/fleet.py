@@ -21,7 +21,7 @@ class Fleet:
     def subscriptions(self) -> list[Json]:
         with self._lock:
             if (began := time.monotonic()) >= self._stale_at:
-                self._by_address = {address_of(entry): entry for entry in self._client.entries(("subscriptions",))}
+                self._by_address = {address_of(entry): entry for entry in self._client.fleet()}
                 now = time.monotonic()
                 self._stale_at = now + max(_LEAST_SECONDS_KEPT, (now - began) * _KEPT_PER_SECOND_OF_READING)
             return list(self._by_address.values())

@@ -12,6 +12,7 @@ Route = tuple[str, ...]
 """The segments of a path below /v1, not yet escaped."""
 
 _TIMEOUT = (5, 35)  # to connect, and to answer: API Gateway gives up after 30 s
+_LARGEST_PAGE = "1000"
 _EXIT_CODES = {
     400: ExitCode.BAD_INPUT,
     401: ExitCode.UNREACHABLE,
@@ -58,6 +59,9 @@ class Client:
             yield from page["items"]
             if not (after := page["next"]):
                 return
+
+    def fleet(self, state: str | None = None, connector: str | None = None) -> Iterator[Json]:
+        return self.entries(("subscriptions",), state=state, connector=connector, limit=_LARGEST_PAGE)
 
     def _url(self, route: Route, query: dict[str, str | bool | None]) -> str:
         if {"", ".", ".."}.intersection(route):

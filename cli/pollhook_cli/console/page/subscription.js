@@ -51,6 +51,7 @@ function showStatus(subscription) {
   const { state, cause } = subscription;
   fill(byId("badges"), badges(subscription));
   setText(byId("cause"), cause ?? "");
+  byId("cause").classList.toggle("harmless", subscription.group !== "attention");
   setText(byId("settings"), subscription.settings);
   button("poll").disabled = button("pause").hidden = state === "paused";
   button("resume").hidden = state !== "paused" && state !== "suspended";

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 
 from pollhook.model.exact_json import Json
 from pollhook_cli.inspecting.diagnosis import instant_in, order_of
@@ -25,6 +26,8 @@ def probe_order(sample: Sample) -> Iterator[Finding]:
     if order != "unknown" and (rival := _also_ordered_by(sample, order)):
         detail += f", but also by {rival}. To tell which counts, edit an old item and probe again"
         proposed = order if cursor.order == order else "unknown"
+    elif order == "descending" and cursor.order == "unknown" and sample.reader.connector.request.uses("cursor"):
+        proposed = "unknown"  # beside a filter, declaring it would save no request
     proposal = {} if proposed == cursor.order else {"cursor.order": proposed}
     yield Finding("order", "unordered" if order == "unknown" else order, detail, proposal)
 
@@ -38,7 +41,9 @@ def _also_ordered_by(sample: Sample, order: str) -> str | None:
             instants = [instant for item in items if (instant := instant_in(item.get(name)))]
             if order_of(instants) == order:
                 return name
-    return None
+    key = str(sample.reader.connector.primary_key)
+    numbers = [Decimal(item.key) for item in sample.items if item.key and item.key.isdecimal()]
+    return key if key != str(sample.cursor.field) and order_of(numbers) == order else None
 
 
 def probe_sort(sample: Sample) -> Iterator[Finding]:
