@@ -3,8 +3,8 @@ needs:
   config:
     url: The feed's URL
 request:
+  # No Accept header for feeds: some servers, Gitea among them, then send another feed than the URL names.
   url: "{{ config.url }}"
-  headers: {Accept: "application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.8"}
 format: feed
 items: body.entries
 primary_key: id || title  # `id` is the guid, or else the link; RSS requires neither

@@ -3,7 +3,7 @@
 from urllib.parse import parse_qsl
 
 from tests.catalogue.fakes.api import FakeApi
-from tests.catalogue.fakes.contract import matching, one_of, only
+from tests.catalogue.fakes.contract import basic, matching, one_of, only
 from tests.catalogue.fakes.reply import Reply
 
 
@@ -39,9 +39,10 @@ class OAuthApi(FakeApi):
     def give_token(self, request):
         matching("application/x-www-form-urlencoded.*", request.headers.get("content-type"))
         form = dict(parse_qsl(request.body.decode()))
-        only(form, "refresh_token", "scope", required=["grant_type", "client_id", "client_secret"])
+        only(form, "refresh_token", "scope", "client_secret", required=["grant_type", "client_id"])
         one_of(form["grant_type"], self.grant)
-        if (form["client_id"], form["client_secret"]) != ("app", "s3cret"):
+        client = request.headers.get("authorization") or basic(form["client_id"], form.get("client_secret"))
+        if client != basic("app", "s3cret"):
             return Reply({"error": "invalid_client"}, 401)
         if self.grant == "refresh_token":
             one_of(form.get("refresh_token"), self.refresh_token)

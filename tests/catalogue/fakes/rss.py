@@ -1,5 +1,5 @@
 from tests.catalogue.fakes.api import FakeApi, newest_first
-from tests.catalogue.fakes.contract import matching, one_of, query
+from tests.catalogue.fakes.contract import one_of, query
 from tests.catalogue.fakes.reply import Reply
 
 
@@ -26,7 +26,6 @@ class Rss(FakeApi):
 
     def answer(self, request):
         one_of(query(request, "/feed", required=["lang"])["lang"], "en")
-        matching(r".*application/rss\+xml.*", request.headers.get("accept"))
         entries = "".join(self.show(sorted(self.live(), key=newest_first)))
         feed = "<?xml version='1.0' encoding='ISO-8859-1'?>" + self.document.format(entries)
         return Reply(feed.encode("latin-1"), headers={"Content-Type": "application/xml"})
