@@ -1,0 +1,118 @@
+"""From observations to events."""
+
+from tests.integration.scene import API, ASCENDING, PATH
+from tests.simulation.world import Response
+
+
+def show(scene, *states):
+    """Polls once for each state of item 1."""
+    for state in states:
+        scene.answer = lambda request, state=state: {"data": [{"id": 1, **state}]}
+        scene.ask()
+
+
+def start(scene, connector=None, **settings):
+    scene.answer = lambda request: {"data": []}
+    scene.subscribe_to_list(connector, **settings)
+
+
+def test_previous_holds_the_old_values_of_the_changed_fields(scene):
+    start(scene, {"ignore": ["views"]})
+    show(scene, {"same": 1, "flag": 1, "lost": "x", "views": 1}, {"same": 1, "flag": True, "new": 2, "views": 2})
+    assert scene.events[1]["data"]["previous"] == {"flag": 1, "lost": "x", "new": None}
+
+
+def test_another_spelling_of_a_number_is_no_change(scene):
+    start(scene)
+    for price in (b"1.10", b"1.1"):
+        scene.answer = lambda request, price=price: Response(200, b'{"data": [{"id": 1, "price": %b}]}' % price)
+        scene.ask()
+    assert scene.changes() == ["created 1"]
+
+
+def test_one_stale_read_is_dropped_and_two_mean_that_the_source_went_back(scene):
+    start(scene, {"version": "version"})
+    show(scene, {"version": 2}, {"version": 1}, {"version": 2}, {"version": 1})
+    assert scene.changes() == ["created 1"]
+    show(scene, {"version": 1})
+    assert scene.mirror == {1: {"id": 1, "version": 1}}
+
+
+def test_an_immutable_item_is_announced_once(scene):
+    start(scene, {"immutable": True})
+    show(scene, {"score": 1}, {"score": 2})
+    assert scene.changes() == ["created 1"]
+
+
+def test_changed_fields_are_laid_over_the_record(scene):
+    start(scene, {"merge": True})
+    show(scene, {"a": 1, "b": 1}, {"b": 2}, {"a": 1})
+    assert (scene.changes(), scene.mirror) == (["created 1", "updated 1"], {1: {"id": 1, "a": 1, "b": 2}})
+
+
+def test_a_tombstone_deletes_with_the_last_known_state_and_the_revision_goes_on(scene):
+    start(scene, {"tombstone": "deleted"})
+    show(scene, {"deleted": True}, {"title": "a"}, {"deleted": True}, {"title": "a"})
+    assert [(event["type"], event["data"]["revision"]) for event in scene.events] == [
+        ("item.created", 1),
+        ("item.deleted", 2),
+        ("item.created", 3),
+    ]
+    assert scene.events[1]["data"]["item"] == {"id": 1, "title": "a"}
+
+
+def test_a_trigger_that_was_never_announced_is_not_withdrawn(scene):
+    scene.answer = lambda request: {"data": [{"id": 1, "ready": True}]}
+    scene.subscribe_to_list(start="now", triggers={"ready": "ready"}, events=["trigger.*"])
+    show(scene, {"ready": True, "note": "x"}, {"ready": False}, {"ready": True}, {"ready": False})
+    entered, left = scene.events
+    assert (entered["type"], left["type"]) == ("trigger.entered", "trigger.left")
+    assert (left["data"]["entered_id"], left["data"]["reason"]) == (entered["id"], "changed")
+
+
+def test_a_retry_does_not_repeat_an_event_that_got_through(scene):
+    start(scene, triggers={"ready": "ready"})
+    refusals = iter([Response(500)] * 2)
+    scene.accept = lambda event: next(refusals, None) if event["type"] == "trigger.entered" else None
+    show(scene, {"ready": True})
+    assert scene.changes() == ["created 1", "trigger.entered 1"]
+
+
+def test_an_edit_of_the_comparison_announces_nothing_by_itself(scene):
+    start(scene, {"ignore": ["views"]})
+    show(scene, {"views": 1})
+    scene.subscribe_to_list()
+    scene.ask()
+    assert scene.changes() == ["created 1"]
+
+
+def test_a_newest_first_poll_of_several_pages_arrives_oldest_first_when_ordered(scene):
+    scene.fill(25, apart=0)
+    scene.fill(12)
+    scene.answer = lambda request: scene.keyset_page(request, scene.matching(request)[::-1])
+    scene.subscribe({"cursor": ASCENDING | {"order": "descending"}}, ordering="subscription")
+    assert scene.changes() == [f"created {key}" for key in range(1, 26)]
+
+
+def test_a_detail_that_keeps_failing_is_one_dead_letter_until_it_is_replayed(scene):
+    details = {"1": None}
+    scene.answer = lambda request: {"data": [1]} if request.path == "/tasks" else {"story": details["1"]}
+    detail = {"url": API + "/{{ key }}", "item": "body.story"}
+    scene.subscribe_to_list({"primary_key": "@", "detail": detail}, retry={"attempts": 3})
+    scene.ask()
+    assert [request.path for request in scene.requests].count("/tasks/1") == 3
+    [letter] = scene.world.call("GET", f"{PATH}/dead-letters")["items"]
+    assert "not ready" in letter["error"]
+    details["1"] = {"id": 1, "title": "late"}
+    scene.ask("dead-letters/replay")
+    assert scene.mirror == {1: details["1"]}
+
+
+def test_a_batch_reports_what_was_done_what_failed_and_what_it_gave_up_waiting_for(scene):
+    scene.fill(3)
+    refusals = {"2": Response(422), "3": Response(503, headers={"Retry-After": "900"})}
+    scene.accept = lambda event: refusals.get(event["data"].get("key"))
+    scene.subscribe(events=["item.*", "batch.completed"], retry={"attempts": 2})
+    scene.ask()
+    assert scene.changes() == ["created 1", "batch.completed None"]
+    assert scene.events[1]["data"] == {"total": 3, "done": 1, "failed": 1, "timed_out": 1, "results": {}}

@@ -1,0 +1,101 @@
+"""When requests are made, and when they are not."""
+
+from itertools import pairwise
+
+import pytest
+
+from pollhook.poller import ledger
+from tests.integration.scene import API, PATH
+from tests.simulation.world import Response
+
+BUDGET = {"rate_limit": {"requests": 6, "per": "1m"}}
+
+
+@pytest.fixture
+def times(scene):
+    """When each request reached the API."""
+    reached = []
+    scene.world.serve("api.test", lambda request: reached.append(scene.world.now) or scene.answer(request))
+    return reached
+
+
+def subscribe_another(scene, path):
+    settings = {"connector": "tasks", "schedule": {"every": "1d"}, "destination": {"type": "none"}}
+    scene.world.call("PUT", path, settings)
+
+
+def test_polls_and_detail_requests_of_several_subscriptions_keep_one_budget(scene, times):
+    scene.answer = lambda request: {"id": 0} if request.path != "/tasks" else scene.keyset_page(request)
+    scene.subscribe(BUDGET | {"detail": {"url": API + "/{{ key }}"}})
+    scene.fill(12)
+    subscribe_another(scene, PATH + "-2")
+    scene.ask()
+    scene.world.run(3600)
+    assert len(scene.events) == 12
+    assert len(times) >= 1 + 2 * (2 + 12)
+    assert min(later - earlier for earlier, later in zip(times, times[6:], strict=False)) > 60
+
+
+@pytest.mark.parametrize(("scope", "waits"), [("tenant", False), ("connector", True)])
+def test_a_named_wait_holds_for_everything_on_the_budget_and_nothing_else(scene, times, scope, waits):
+    scene.answer = lambda request: {"data": []} if times[1:] else Response(429, headers={"Retry-After": "600"})
+    scene.subscribe({"rate_limit": BUDGET["rate_limit"] | {"scope": scope}})
+    subscribe_another(scene, PATH + "-2")
+    subscribe_another(scene, PATH.replace("acme", "other"))
+    assert scene.ask()["outcome"] == "waiting"
+    scene.world.run(900)
+    assert len(times) == 4
+    assert sum(at - times[0] >= 600 for at in times) == (3 if waits else 2)
+
+
+def test_an_outage_backs_off_to_a_cap_and_ends_by_itself(scene, times):
+    scene.fill(1)
+    scene.answer = lambda request: Response(503)
+    scene.subscribe()
+    scene.world.run(4 * 3600)
+    gaps = [later - earlier for earlier, later in pairwise(times) if later - earlier > 10]
+    assert gaps[0] < 120
+    assert all(900 <= gap < 1200 for gap in gaps[-5:])
+    assert scene.status["state"] == "failing"
+    scene.answer = scene.keyset_page
+    scene.world.run(1200)
+    assert (scene.status["state"], scene.changes()) == ("active", ["created 1"])
+
+
+def test_a_backlog_of_many_runs_goes_through_a_schedule_before_lambda_would_stop_it(scene):
+    scene.fill(400)
+    scene.answer = lambda request: scene.world.sleep(5) or scene.keyset_page(request)
+    scene.subscribe()
+    assert (scene.status["runs"], scene.status["last_run"]["outcome"]) == (13, "more")
+    scene.world.run(900)
+    assert (scene.mirror, len(scene.requests)) == (scene.tasks, 40)
+
+
+def test_a_backfill_waits_for_a_worker_that_is_behind(scene, monkeypatch):
+    monkeypatch.setattr(ledger, "MOST_PENDING", 50)
+    scene.fill(300)
+    queued = []
+    scene.accept = lambda event: queued.append(len(scene.world.queue)) or scene.world.sleep(8)
+    scene.subscribe()
+    scene.world.run(3600, until=lambda: len(scene.events) == 300)
+    assert len(scene.events) == 300
+    assert max(queued) <= 50 + 10 + 50  # pending, the page that passed the limit, and what five workers hold
+
+
+def test_a_cron_with_both_day_fields_fires_on_either_in_its_own_zone(scene, times):
+    scene.subscribe(schedule={"cron": "30 9 7 * fri", "timezone": "America/New_York"})
+    scene.world.run(7 * 86_400)
+    hours_after_monday_at_nine_utc = [round((at - times[0]) / 3600, 1) for at in times[1:]]
+    assert hours_after_monday_at_nine_utc == [2 * 24 + 5.5, 4 * 24 + 5.5]
+
+
+def test_an_interval_under_a_minute_doubles_while_idle_and_drops_back(scene, times):
+    scene.world.after(100, lambda: scene.save(1))
+    scene.subscribe(schedule={"every": "5s", "idle_every": "40s"})
+    scene.world.run(30)
+    gaps = [round(later - earlier) for earlier, later in pairwise(times)]
+    assert gaps[:3] == [10, 20, 40]
+    scene.world.run(200, until=lambda: scene.events)
+    seen = len(times)
+    scene.world.run(7)
+    assert len(times) == seen + 1
