@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 GITEA ?= $(CURDIR)/.tools/gitea/bin/gitea
 
-.PHONY: install demo test test-real lint pins schemas
+.PHONY: install demo test test-real soak smoke lint pins schemas
 
 install: $(INSTALLED)
 
@@ -28,10 +28,17 @@ test-real: install $(GITEA)
 $(GITEA):
 	micromamba create --yes --quiet --prefix .tools/gitea --override-channels --channel conda-forge gitea=1.25
 
+soak: install
+	$(BIN)/python -u -m checks.soak
+
+# With STACK=name, on that deployed stack. Without, on a local one.
+smoke: install
+	$(BIN)/python -m checks.smoke $(if $(STACK),--stack "$(STACK)")
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy layers/pollhook cli/pollhook_cli
+	$(BIN)/mypy layers/pollhook cli/pollhook_cli checks
 	$(BIN)/mypy --explicit-package-bases functions
 	$(BIN)/lint-imports
 	$(BIN)/cfn-lint template.yaml

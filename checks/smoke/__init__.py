@@ -1,0 +1,1 @@
+"""What the engine assumes of AWS, tried on a deployed stack."""

@@ -1,0 +1,43 @@
+"""The list of checks, and how they are run."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import requests
+from botocore.exceptions import BotoCoreError, ClientError
+
+from checks.smoke import account, habits, pipeline, scheduler
+from checks.smoke.trial import Target, Trial
+from pollhook_cli.failure import Failure
+
+Check = Callable[[Trial], str]
+
+_ASSUMPTIONS = (
+    *(scheduler.chain, scheduler.tick, scheduler.edit, scheduler.follow_up),
+    *(account.concurrency, account.authorisation, account.heartbeat, account.subscriber),
+    *(pipeline.delivery, pipeline.retry, pipeline.lease, pipeline.purge),
+)
+_HABITS = (habits.past_time, habits.reused_name, habits.start_date, habits.same_token)
+CHECKS: dict[str, Check] = {check.__name__.replace("_", "-"): check for check in (*_ASSUMPTIONS, *_HABITS)}
+
+_AT_ONCE = 4
+"""A new account may run only 10 functions at a time."""
+
+
+def run(target: Target, names: Sequence[str]) -> int:
+    """Prints a line as each check ends, and returns how many failed."""
+
+    def fails(name: str) -> bool:
+        check = CHECKS[name]
+        try:
+            with Trial(target) as trial:
+                verdict, finding = "note" if check in _HABITS else "ok", check(trial)
+        except (Failure, BotoCoreError, ClientError, requests.RequestException) as error:
+            verdict, finding = "FAILED", str(error)
+        print(f"{verdict:7}{name}: {finding}\n", end="", flush=True)
+        return verdict == "FAILED"
+
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        failed = sum(threads.map(fails, names))
+    print(f"{failed} of {len(names)} failed")
+    return failed

@@ -1,0 +1,97 @@
+"""One check's use of a stack: a tenant of its own, whose traces are removed afterwards."""
+
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pollhook.aws.clients import Clients
+from pollhook.aws.settings import Settings
+from pollhook.aws.stack import Stack
+from pollhook.model.exact_json import Json, dumps
+from pollhook.model.settings import HOUR
+from pollhook.model.state import State
+from pollhook.rules.status import LOST_AFTER
+from pollhook.runtime import Runtime
+from pollhook_cli.failure import Failure
+from pollhook_cli.remote.client import Client
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Target:
+    aws: Clients
+    api: Client
+    api_url: str
+    outputs: Mapping[str, str]
+    patience: float = LOST_AFTER - 10
+    """What takes longer may be the watchdog's repair, rather than the thing that is tried."""
+
+
+class Trial(ExitStack):
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.target, self.aws, self.api, self.outputs = target, target.aws, target.api, target.outputs
+        self.name = f"smoke-{secrets.token_hex(6)}"
+        self.route = ("tenants", self.name, "subscriptions", "main")
+        function = self.aws("lambda").get_function_configuration(FunctionName=self.outputs["PollerFunctionName"])
+        self.engine = Stack(Settings.read(function["Environment"]["Variables"]), self.aws, Runtime())
+        self._document: Json = {}
+
+    def subscribe(self, items: Json = (), *, rules: Json = (), **settings: Json) -> State:
+        """The API that it polls is an object in the stack's own bucket. Returns once the first run is over."""
+        s3, place = self.aws("s3"), {"Bucket": self.outputs["BucketName"], "Key": f"transit/{self.name}"}
+        s3.put_object(**place, Body=dumps(items))
+        self.callback(s3.delete_object, **place)
+        connector = {"request": {"url": "{{ config.url }}"}, "items": "body", "primary_key": "id", "responses": rules}
+        self.api.call("PUT", ("connectors", self.name), connector)
+        self.callback(self.api.call, "DELETE", ("connectors", self.name))
+        self.callback(self.api.call, "DELETE", ("tenants", self.name))
+        self._document = {
+            "connector": self.name,
+            "config": {"url": s3.generate_presigned_url("get_object", place, ExpiresIn=2 * HOUR)},
+            "schedule": {"every": "300d"},
+            "start": "beginning",
+            "max_lag": "1d",
+            "destination": {"type": "none"},
+        }
+        self.edit(**settings)
+        run = self.wait_for(lambda: self.state.progress.last_run, "the first poll")
+        require(run.outcome != "failed", f"the first poll failed: {run.error}")
+        return self.state
+
+    def edit(self, **settings: Json) -> None:
+        self._document |= settings
+        self.api.call("PUT", self.route, self._document)
+
+    @property
+    def state(self) -> State:
+        saved = self.engine.configs.subscription(self.name, self.route[-1])
+        if not (state := saved and self.engine.states.get(saved.address.id)):
+            raise Failure("the subscription is not in the stack's tables")
+        return state
+
+    def schedules(self, prefix: str) -> list[str]:
+        lister = self.aws("scheduler").get_paginator("list_schedules")
+        pages = lister.paginate(GroupName=self.outputs["ScheduleGroupName"], NamePrefix=prefix)
+        return list(pages.search("Schedules[].Name"))
+
+    def watch(self, condition: Callable[[], T | None]) -> T | None:
+        """The first true value, or None once patience has run out."""
+        deadline = time.monotonic() + self.target.patience
+        while not (value := condition()) and time.monotonic() < deadline:
+            time.sleep(0.5)
+        return value or None
+
+    def wait_for(self, condition: Callable[[], T | None], what: str) -> T:
+        if (value := self.watch(condition)) is None:
+            raise Failure(f"waited {self.target.patience:.0f} s in vain for {what}")
+        return value
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise Failure(otherwise)

@@ -1,0 +1,1 @@
+"""The local stack under load and crashes."""
