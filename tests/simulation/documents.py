@@ -1,6 +1,6 @@
 """A scenario's connector and subscription, as a user would write them."""
 
-from tests.simulation.scenario import LOOKBACK, MAX_LAG, NUMBER_LOOKBACK
+from tests.simulation.scenario import FEEDS, LOOKBACK, MAX_LAG, NUMBER_LOOKBACK
 
 SIGNING_SECRET = "whsec_" + "c2ltdWxhdGlvbiBz" * 2
 PUSH_SECRET = "push-secret"
@@ -56,11 +56,11 @@ def _cursor(scenario):
 def _pagination(scenario):
     if scenario.pagination == "none":
         return None
-    names_next = scenario.pagination in ("url", "token")
-    says_more = scenario.pagination in ("cursor", "offset", "number") and scenario.inclusive and not scenario.stamped
-    return {"type": scenario.pagination} | (
-        {"next": "body.next"} if names_next else {"more": "body.more"} if says_more else {}
-    )
+    if scenario.pagination in ("url", "token"):
+        return {"type": scenario.pagination, "next": "body.next"}
+    # A feed's token covers all that came before it, so a numbered page past the end must never be asked for.
+    says_more = scenario.cursor in FEEDS and (scenario.pagination == "number" or scenario.inclusive)
+    return {"type": scenario.pagination} | ({"more": "body.more"} if says_more else {})
 
 
 def subscription(scenario, name, life):

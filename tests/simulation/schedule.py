@@ -16,7 +16,7 @@ from tests.simulation.scenario import MAX_LAG
 from tests.simulation.source import Source
 from tests.simulation.world import World
 
-_PATIENCE = 2 * 3600
+_PATIENCE = 3600
 _WATCHDOG_PERIOD = 360
 
 
@@ -165,7 +165,7 @@ class Schedule:
     def _is_well(self, subscriber):
         """An operator replays dead letters once the destination is back. A suspension has to end by itself."""
         status = self._status(subscriber)
-        if status.state != "active" or status.overdue or status.cause:
+        if status.state != "active" or status.overdue:
             return False
         if status.dead_letters:
             letters = self.world.call("GET", f"{subscriber.path}/dead-letters")["items"]

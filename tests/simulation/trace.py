@@ -4,7 +4,7 @@ import json
 
 from tests.simulation.world import Fault
 
-_LINES = 60
+_LINES = 40
 
 
 def trace(schedule, key):
@@ -15,7 +15,7 @@ def trace(schedule, key):
 
 def _source(schedule, key):
     for change in schedule.source.log:
-        if key in (None, change.key) or change.at >= schedule.began:
+        if key in (None, change.key):
             yield change.at, f"source    {schedule.source.item(change)}"
 
 

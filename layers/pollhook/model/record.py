@@ -22,6 +22,8 @@ class Head(Sighting, frozen=True, kw_only=True):
     settled: int = 0
     """The latest fetch time that the worker has dealt with, whatever it decided. It ends pending entries."""
     doubt: Doubt | None = None
+    borrowed: bool = False
+    """The stamp and the version are an earlier state's, because this one came without any."""
     incomplete: bool = False
     """The `detail` request for this state became a dead letter."""
     observation: str = ""

@@ -50,6 +50,8 @@ class Sweeping(Stored, frozen=True, kw_only=True):
     force: bool = False
     walk: Walk | None = None
     seen: int = 0
+    turned_away: int = 0
+    """How many runs in a row have had no request left for it."""
     listing: str | None = None
     """A digest of the whole first read, if nothing else could have added a record."""
     after: str = ""

@@ -40,7 +40,7 @@ class Lease:
         return self.state
 
     def look(self) -> None:
-        """Reads the state again, for a run that is only waiting."""
+        """Reads the state again, for a run that has nothing to write."""
         state = self._stack.states.alive(self.acquired.id)
         if state is None or state.fence != self.acquired.fence:
             raise LeaseLost

@@ -29,6 +29,8 @@ class Shift:
         run, lease = self._run, self._lease
         if lease.progress.batch_deadline is not None:
             self._intake.close_batch()
+        if agenda.sweep_is_starved(lease.progress):
+            self._sweep()
         while not self._yielded and (self._kind is None or (run.may_go_on() and not lease.asked)):
             if agenda.poll_is_due(run.setup, lease.progress, run.now()) and lease.progress.owed_since is None:
                 lease.progress = agenda.owe_poll(lease.progress, run.now())
@@ -105,6 +107,8 @@ class Shift:
         except Wait as wait:
             self._sweeps_from, self._yielded = wait.until, wait.until <= run.now()
             self._waiting(kind, wait)
+            if sweep := lease.progress.sweep:
+                lease.note(sweep=sweep.but(turned_away=sweep.turned_away + 1))
         except (Failure, Unfillable) as error:
             failure = error if isinstance(error, Failure) else Failure(str(error))
             backoff = agenda.backed_off(lease.progress.sweep_backoff, failure, run.now(), run.stack.runtime.random())

@@ -92,7 +92,7 @@ class Sweeper:
                 self._lease.note(clock=fetched, sweep_backoff=None)
                 self._intake.admit(admission.prepared(run.setup, self._lease.progress, page))
                 self._seen.add(sweep.began, slots := sweeps.slots_in(page))
-                self._note(walk=after, seen=self._sweep.seen + len(slots))
+                self._note(walk=after, seen=self._sweep.seen + len(slots), turned_away=0)
                 if after.done:
                     self._enter("recount" if again else "count")
                 self._lease.checkpoint()

@@ -14,6 +14,7 @@ from pollhook.rules import responses, schedules, sweeps
 
 NEVER = math.inf
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 15 * MINUTE
+_TURNS_TO_STARVE = 3
 
 
 def take_up(setup: Setup, state: State, now: float, *, tick: bool) -> Progress:
@@ -114,6 +115,13 @@ def sweep_at(setup: Setup, progress: Progress, now: float) -> float:
     due = sweeps.next_due(setup.connector, progress, now)
     at = 0 if sweep else due[0] if due else NEVER
     return max(at, progress.sweep_backoff.until if progress.sweep_backoff else 0)
+
+
+def sweep_is_starved(progress: Progress) -> bool:
+    """If each run's poll uses up the budget's window, a sweep gets on only by going first now and then."""
+    sweep = progress.sweep
+    reading = sweep is not None and sweep.phase in ("read", "reread") and sweep.turned_away >= _TURNS_TO_STARVE
+    return reading and not (progress.backoff or progress.sweep_backoff)
 
 
 def backed_off(earlier: Backoff | None, failure: Failure, now: float, chance: float) -> Backoff:

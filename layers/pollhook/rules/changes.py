@@ -35,7 +35,7 @@ def standing(connector: Connector, head: Head | None, observation: Observation) 
             return "older"
         if not (head.doubt and head.doubt.digest == observation.digest and head.doubt.walk != observation.walk):
             return "doubted"
-    elif not later and (order == 0 or not head.live):
+    elif not later and (order == 0 or (head.borrowed and not head.live)):
         return "older"
     if head.incomplete or observation.kind == "suspect":
         return "newer"
@@ -67,6 +67,7 @@ def marked(record: Record | None, observation: Observation, *, incomplete: bool 
             fetched=max(head.fetched, observation.fetched),
             settled=_settled(head, observation),
             doubt=None,
+            borrowed=unmarked or observation.kind in ("absent", "suspect"),
             incomplete=incomplete,
         )
     )
@@ -94,6 +95,10 @@ def apply(
     record = marked(record, observation)
     head, contents = record.head, record.contents
     before = contents.item if head.live else None
+    if silent and item is None:
+        item = listed  # it was gone before its detail was read, and that delete is still to be announced
+    elif before and before == item and contents.announcement is None:
+        before = _as_first_listed(before, contents.listed, listed)
     if item is None and before is None:
         return record
     previous = None
@@ -117,6 +122,15 @@ def apply(
         head=head.but(observation=observation.id),
         contents=Contents(item=item or before, listed=listed, entered=entered, announcement=announcement),
     )
+
+
+def _as_first_listed(detail: str, first: str | None, listed: str | None) -> str:
+    """A silent item's detail is read later than its listing, and may hold a change that is due to be announced."""
+    item, old, new = (loads(text or "null") for text in (detail, first, listed))
+    if not (isinstance(item, dict) and isinstance(old, dict) and isinstance(new, dict)):
+        return detail
+    ahead = {name: old.get(name) for name in item.keys() & new.keys() if same(item[name], new[name])}
+    return dumps(item | ahead).decode()
 
 
 def _previous(connector: Connector, before: Json, after: Json) -> dict[str, Json] | None:

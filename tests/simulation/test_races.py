@@ -1,0 +1,81 @@
+"""Particular races, staged step by step: those that are too rare for the quick slice of random schedules."""
+
+from tests.simulation.scripted import DETAIL, PUSH
+from tests.simulation.world import Response
+
+PAGES = {
+    "request": {"url": "https://api.test/items", "params": {"page": "{{ page }}"}},
+    "pagination": {"type": "number"},
+}
+
+
+def test_a_change_between_a_silent_listing_and_its_detail_is_announced(scripted):
+    item = {"id": 1, "status": "open"}
+
+    def api(request):
+        if request.path == "/items":
+            return [item]
+        item["status"] = "done"
+        return item | {"notes": "long"}
+
+    scripted.subscribe(api, {"detail": DETAIL}, start="now")
+    scripted.world.settle()
+    scripted.poll()
+    assert scripted.story("status") == [("updated", "done")]
+    assert scripted.events[0]["data"]["previous"] == {"status": "open"}
+
+
+def test_a_delete_between_a_silent_listing_and_its_detail_is_announced(scripted):
+    items = [{"id": 1}]
+
+    def api(request):
+        if request.path == "/items":
+            return items
+        items.clear()
+        return Response(404)
+
+    scripted.subscribe(api, {"detail": DETAIL, "deletes": "absent"}, start="now")
+    scripted.world.settle()
+    scripted.poll()
+    assert scripted.story("id") == [("deleted", 1)]
+
+
+def test_a_late_push_of_a_delete_does_not_hide_the_re_creation_that_a_poll_is_fetching(scripted):
+    versions = iter((1, 3))
+
+    def api(_request):
+        if (version := next(versions)) == 3:
+            scripted.push({"id": 1, "version": 2, "deleted": True})
+        return [{"id": 1, "version": version}]
+
+    scripted.subscribe(api, {"version": "version", "tombstone": "deleted", "push": PUSH})
+    scripted.world.settle()
+    scripted.poll()
+    assert scripted.story("version") == [("created", 1), ("deleted", 1), ("created", 3)]
+
+
+def test_a_walk_obeys_a_wait_that_the_worker_was_told(scripted):
+    world, told_at, asked_at = scripted.world, [], []
+
+    def api(request):
+        asked_at.append(world.now)
+        if request.path != "/items":
+            world.sleep(1)
+            told_at.append(world.now)
+            return Response(429, {}, {"Retry-After": "600"})
+        world.sleep(10)
+        return [{"id": request.query["page"]}]
+
+    scripted.subscribe(api, PAGES | {"detail": DETAIL})
+    world.run(300)
+    assert max(asked_at) < told_at[0]
+
+
+def test_a_sweep_gets_on_although_each_poll_uses_up_the_budget_s_window(scripted):
+    items = [{"id": 1}, {"id": 2}]
+    connector = PAGES | {"sweeps": [{"every": "5m"}], "rate_limit": {"requests": 3, "per": "20s"}}
+    scripted.subscribe(lambda request: items * (request.query["page"] == "1"), connector, schedule={"every": "1m"})
+    scripted.world.settle()
+    items.pop()
+    scripted.world.run(3600)
+    assert scripted.story("id")[2:] == [("deleted", 2)]
