@@ -8,6 +8,8 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
+from pollhook.aws import shortcuts
+
 Clients = Callable[[str], Any]
 
 _CONFIG = Config(
@@ -17,11 +19,13 @@ _CONFIG = Config(
     max_pool_connections=32,
     tcp_keepalive=True,
     parameter_validation=False,
+    user_agent="pollhook",  # botocore would compose its own anew, twice for each call
 )
 
 
 def boto_clients() -> Clients:
     session, lock = boto3.Session(), threading.Lock()
+    shortcuts.install(session.events)
     made: dict[str, Any] = {}
 
     def client(service: str) -> Any:

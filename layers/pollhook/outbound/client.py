@@ -1,11 +1,14 @@
 """The one HTTP client: guarded, bounded in time and size, with no cookies, proxies or redirects of its own."""
 
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from io import BytesIO
+from functools import cache
 from typing import Any, Protocol
 
 import requests
@@ -68,7 +71,18 @@ class _Guarded(HTTPConnection):
 
 
 class _GuardedTls(_Guarded, HTTPSConnection):
-    pass
+    def connect(self) -> None:
+        if self.ca_certs:
+            self.ssl_context, self.ca_certs = _trusting(self.ca_certs), None
+        super().connect()
+
+
+@cache
+def _trusting(authorities: str) -> ssl.SSLContext:
+    """Shared, since loading the authorities for each connection would take more CPU than several polls."""
+    context = urllib3.util.create_urllib3_context()
+    context.load_verify_locations(authorities)
+    return context
 
 
 class _Pool(urllib3.HTTPConnectionPool):
@@ -104,16 +118,16 @@ class Client:
     def _exchange(self, outgoing: Outgoing, keep: int | None) -> Reply:
         request = requests.PreparedRequest()
         request.prepare(outgoing.method, outgoing.url, _HEADERS | outgoing.headers, data=outgoing.body)
-        content = bytearray()
+        content = BytesIO()  # which, unlike a bytearray, becomes bytes without a copy
         with self._adapter.send(request, stream=True, timeout=outgoing.timeout) as response:
             for chunk in response.iter_content(64 * 1024):
-                content += chunk
-                if keep is not None and len(content) > keep:
+                content.write(chunk)
+                if keep is not None and content.tell() > keep:
                     break
-                if len(content) > limits.REPLY_BYTES:
-                    raise Failure(f"the reply is larger than {limits.REPLY_BYTES // limits.MEGABYTE} MB")
+                if content.tell() > outgoing.largest_reply:
+                    raise Failure(f"the reply is larger than {outgoing.largest_reply // limits.MEGABYTE} MB")
         headers = dict(response.headers.lower_items())
-        return Reply(response.status_code, headers, bytes(content), outgoing.url)
+        return Reply(response.status_code, headers, content.getvalue(), outgoing.url)
 
 
 def _describe(error: BaseException) -> str:

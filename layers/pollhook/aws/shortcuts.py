@@ -1,0 +1,61 @@
+"""Lets msgspec write and read the JSON of the calls that carry a page of items.
+
+botocore walks every value along its description of the service, which takes a poller longer than the items do.
+These are its own event hooks, so signing, retries and errors stay its own.
+"""
+
+from contextlib import suppress
+from typing import Any, TypedDict
+
+import msgspec
+
+_OPERATIONS = ("dynamodb.BatchGetItem", "dynamodb.Query", "sqs.SendMessageBatch")
+
+
+class _Attribute(TypedDict, total=False):
+    S: str
+    N: str
+    B: bytes
+    SS: list[str]
+
+
+class _Reply(TypedDict, total=False):
+    """What the engine reads of those operations' replies."""
+
+    Responses: dict[str, list[dict[str, _Attribute]]]
+    UnprocessedKeys: Any
+    Items: list[dict[str, _Attribute]]
+    LastEvaluatedKey: dict[str, _Attribute]
+    Failed: Any
+
+
+_DECODER = msgspec.json.Decoder(_Reply)
+
+
+def install(events: Any) -> None:
+    for operation in _OPERATIONS:
+        events.register(f"provide-client-params.{operation}", _set_parameters_aside)
+        events.register(f"before-call.{operation}", _write_request)
+        events.register(f"before-parse.{operation}", _read_reply)
+
+
+def _set_parameters_aside(params: dict[str, Any], context: dict[str, Any], **_: Any) -> dict[str, Any]:
+    context["pollhook_parameters"] = params
+    return _without_lists(params)
+
+
+def _without_lists(params: dict[str, Any]) -> dict[str, Any]:
+    """botocore still chooses the endpoint by what is left."""
+    kept = {name: value for name, value in params.items() if not isinstance(value, list)}
+    return {name: _without_lists(value) if isinstance(value, dict) else value for name, value in kept.items()}
+
+
+def _write_request(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
+    params["body"] = msgspec.json.encode(context["pollhook_parameters"])
+
+
+def _read_reply(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
+    if response_dict["status_code"] == 200:
+        with suppress(msgspec.DecodeError):  # a damaged reply is left to botocore, whose checksum has it sent again
+            customized_response_dict |= _DECODER.decode(response_dict["body"])
+            response_dict["body"] = b"{}"
