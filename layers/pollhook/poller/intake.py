@@ -56,7 +56,9 @@ class Intake:
             unknown, settled = self.sift(chunk)
             fitting = unknown if room is None else _fitting(unknown, room - (self.changes - changes_before))
             if fitting:
-                self._enqueue(fitting)
+                self.ledger.make_room()
+                with self.ledger.trimming():
+                    self._enqueue(fitting)
             if len(fitting) < len(unknown):
                 return Admission(cut=True, settled=False)
             all_settled &= settled
@@ -64,7 +66,6 @@ class Intake:
 
     def _enqueue(self, observations: list[Observation]) -> None:
         run, lease = self._run, self._run.lease
-        self.ledger.make_room()
         changes = sum(not observation.silent for observation in observations)
         if changes and lease.progress.batch is None and run.setup.subscription.wants("batch.completed"):
             lease.note(batch=run.stack.runtime.new_id())

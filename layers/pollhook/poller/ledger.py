@@ -1,6 +1,8 @@
 """A run's view of what is pending: enqueued, but not yet dealt with by the worker."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from pollhook.aws.pending import Notes
@@ -14,6 +16,8 @@ MOST_PENDING = 1000
 """Past this a walk stops, so that one backfill cannot fill the queue that all tenants share."""
 
 _GLANCE = 0.5
+_REACH = 100
+"""How many of the oldest entries a glance takes in at first. Each costs a read."""
 
 
 class Ledger:
@@ -44,28 +48,52 @@ class Ledger:
 
     def make_room(self) -> None:
         """Waits while the worker is getting on. Raises Wait if it is not, or if the run's time is up."""
-        run = self._run
-        if self._size > MOST_PENDING // 2:
-            self._prune([note for note in self._notes.values() if note.confirmed][:1])
+        run, reach = self._run, _REACH
         moved_at = run.now()
         while (before := self._size) >= MOST_PENDING:
-            self._prune(list(self._notes.values()))
+            oldest = self._oldest(reach)
+            self._replace(oldest, self._pruned(oldest))
             if self._size < MOST_PENDING:
                 return
             if self._size < before:
                 moved_at = run.now()
+            else:
+                reach *= 2  # the oldest may be stuck, while the worker gets on with later ones
             if run.now() - moved_at >= SHORT_WAIT:
                 raise Wait(run.now() + SHORT_WAIT, f"{self._size} changes are waiting for the worker")
             if not run.has_time(_GLANCE):
                 raise Wait(run.now(), "the time budget is used up")
             run.sleep(_GLANCE)
 
+    @contextmanager
+    def trimming(self) -> Iterator[None]:
+        """Prunes the oldest notes beside the block, so that a worker which keeps up never holds up a walk."""
+        runtime = self._run.stack.runtime
+        if not MOST_PENDING // 2 < self._size < MOST_PENDING - _REACH:  # any fuller, and `make_room` is at it
+            yield
+            return
+        oldest = self._oldest(_REACH)
+        task = runtime.start(lambda: self._pruned(oldest))
+        try:
+            yield
+        finally:
+            runtime.join(task)
+        self._replace(oldest, task.result())
+
     @property
     def _size(self) -> int:
         return sum(len(note.entries) for note in self._notes.values() if note.confirmed)
 
-    def _prune(self, notes: list[Note]) -> None:
-        left = {note.id: note for note in self._pruned(notes)}
+    def _oldest(self, entries: int) -> list[Note]:
+        notes = []
+        for note in self._notes.values():
+            if note.confirmed and entries > 0:
+                notes.append(note)
+                entries -= len(note.entries)
+        return notes
+
+    def _replace(self, notes: list[Note], pruned: list[Note]) -> None:
+        left = {note.id: note for note in pruned}
         for note in notes:
             if note.id in left:
                 self._notes[note.id] = left[note.id]
