@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+BENCH := build/bench
 GITEA ?= $(CURDIR)/.tools/gitea/bin/gitea
 
-.PHONY: install demo test test-real soak smoke lint pins schemas
+.PHONY: install demo test test-real bench soak smoke lint pins schemas
 
 install: $(INSTALLED)
 
@@ -28,6 +29,22 @@ test-real: install $(GITEA)
 $(GITEA):
 	micromamba create --yes --quiet --prefix .tools/gitea --override-channels --channel conda-forge gitea=1.25
 
+# The layer is built as `sam build` does it, but for this machine and for the Python that dlt runs on.
+bench: install
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(BENCH)/peers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BENCH)/peers --requirement benchmarks/peers/requirements.txt
+	rm -rf $(BENCH)/layer
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(MAKE) --silent --file layers/Makefile ARTIFACTS_DIR=$(BENCH)/layer \
+		LAYER_ARCHITECTURE=$$(uname -m) LAYER_PYTHON=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+	$(BIN)/python -m benchmarks --layer $(BENCH)/layer --peers $(BENCH)/peers/bin/python $(if $(ONLY),--only $(ONLY))
+
+# SEED and RUNS choose the schedules. SEED and CRASH repeat one crash point.
+simulate: install
+	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED)) $(if $(RUNS),--runs $(RUNS)) $(if $(CRASH),--crash $(CRASH))
+
+mutants: install
+	$(BIN)/python -m tests.mutants
+
 soak: install
 	$(BIN)/python -u -m checks.soak
 
@@ -38,7 +55,7 @@ smoke: install
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy layers/pollhook cli/pollhook_cli checks
+	$(BIN)/mypy layers/pollhook cli/pollhook_cli checks benchmarks
 	$(BIN)/mypy --explicit-package-bases functions
 	$(BIN)/lint-imports
 	$(BIN)/cfn-lint template.yaml

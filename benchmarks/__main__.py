@@ -1,0 +1,44 @@
+"""Prints a table, and then its figures as one line of JSON."""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.figure import Figure
+from benchmarks.measures import cost, growth, local, size, speed
+from benchmarks.peers import Peers
+
+MEASURES: dict[str, Callable[[Path, Peers], Iterator[Figure]]] = {
+    "cpu": speed.cpu_per_item,
+    "pace": speed.backfill_pace,
+    "cold": speed.cold_start,
+    "growth": lambda layer, _: growth.growth(layer),
+    "idle": lambda layer, _: cost.idle_poll(layer),
+    "change": lambda layer, _: cost.change(layer),
+    "local": lambda *_: local.local_stack(),
+    "size": lambda layer, _: size.layer_size(layer),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--layer", type=Path, required=True, help="the layer, built for this Python and machine")
+    parser.add_argument("--peers", type=Path, required=True, help="the Python of an environment that has dlt")
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    arguments = parser.parse_args()
+
+    values = {}
+    _print_row("figure", "value", "target", "from")
+    for name in arguments.only:
+        for figure in MEASURES[name](arguments.layer.resolve(), Peers(arguments.peers)):
+            _print_row(figure.key, f"{figure.value:.2f}", figure.target, figure.basis)
+            values[figure.key] = round(figure.value, 3)
+    print(json.dumps(values))
+
+
+def _print_row(key: str, value: str, target: str, basis: str) -> None:
+    print(f"{key:32}{value:>7}  {target:16}{basis}".rstrip(), flush=True)
+
+
+main()

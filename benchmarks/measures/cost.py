@@ -1,0 +1,89 @@
+"""What AWS would bill for an idle poll and for a change, at the prices that `pollhook plan` uses."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.figure import Figure
+from benchmarks.rig.deployment import Deployment, default_of, deployment
+from benchmarks.rig.function import Function, Invocation
+from benchmarks.rig.latency import taking
+from benchmarks.rig.list_api import PAGE_SIZE, list_api
+from pollhook_cli.local.http import Request, Response, serve
+from pollhook_cli.planning.costs import AWS_CALL_SECONDS, POLLER_GB, REQUEST_SECONDS, WORKER_GB, Usage
+
+_GB_PER_CORE = 1769 / 1024
+"""Lambda hands out CPU in proportion to memory."""
+
+
+def idle_poll(layer: Path, polls: int = 20) -> Iterator[Figure]:
+    with list_api(1, latency=REQUEST_SECONDS) as api, deployment(layer, aws_latency=AWS_CALL_SECONDS) as stack:
+        stack.subscribe(api)
+        stack.poll(poller := stack.start("poller"))
+        stack.aws.reset_counts()
+        api.requests = 0
+        runs = [stack.poll(poller) for _ in range(polls)]
+        usage = sum((_billed(run, POLLER_GB) for run in runs), stack.aws.usage) * (1 / polls) + Usage(schedule_ticks=1)
+    yield Figure("idle_write_units", usage.write_units, at_most=2)
+    yield Figure("idle_read_units", usage.read_units, at_most=1)
+    yield Figure("idle_messages", stack.aws.messages / polls, at_most=0)
+    yield Figure("idle_api_requests", api.requests / polls, at_most=1)
+    yield Figure("dollars_per_million_idle_polls", usage.dollars() * 1e6, at_most=4, basis=_by_service(usage))
+
+
+def change(layer: Path, items: int = 5000) -> Iterator[Figure]:
+    """With the default number of workers, which are slower than the API: the poller's waiting is paid for too."""
+    delivered: set[str] = set()
+
+    def receive(request: Request) -> Response:
+        delivered.add(request.headers["webhook-id"])
+        return Response(204)
+
+    with (
+        list_api(2 * PAGE_SIZE, item_bytes=500, latency=REQUEST_SECONDS) as api,
+        serve(taking(REQUEST_SECONDS, receive)) as webhook,
+        deployment(layer, aws_latency=AWS_CALL_SECONDS, plays_worker=False) as stack,
+    ):
+        stack.subscribe(api, webhook)
+        poller, workers = stack.start("poller"), [stack.start("worker") for _ in range(default_of("WorkerConcurrency"))]
+        _poll_and_deliver(stack, poller, workers)  # to warm them up
+        stack.aws.reset_counts()
+        api.count += items
+        usage = _poll_and_deliver(stack, poller, workers)
+        usage += _billed(stack.poll(poller), POLLER_GB)  # the next poll clears away the last pending notes
+        usage = (usage + stack.aws.usage) * (1 / items)
+    if len(delivered) != api.count:
+        raise RuntimeError(f"{len(delivered)} of {api.count} items were delivered")
+    basis = f"and {usage.read_units:.2f} read units"
+    yield Figure("write_units_per_change", usage.write_units, at_most=1.25, basis=basis)
+    yield Figure("dollars_per_million_changes", usage.dollars() * 1e6, at_most=2, basis=_by_service(usage))
+
+
+def _poll_and_deliver(stack: Deployment, poller: Function, workers: list[Function]) -> Usage:
+    """What Lambda bills for it."""
+
+    def work(worker: Function, polling: Future[Invocation]) -> Usage:
+        usage = Usage()
+        while True:
+            polled = polling.done()
+            if batch := stack.aws.receive():
+                usage += _billed(worker.invoke({"Records": batch}), WORKER_GB)
+            elif polled:
+                return usage
+            else:
+                time.sleep(0.01)
+
+    with ThreadPoolExecutor(1 + len(workers)) as threads:
+        polling = threads.submit(stack.poll, poller)
+        return sum(threads.map(lambda worker: work(worker, polling), workers), _billed(polling.result(), POLLER_GB))
+
+
+def _billed(run: Invocation, gigabytes: float) -> Usage:
+    """Here a function has a whole core. On Lambda it has a share, so the time that it computes is stretched."""
+    seconds = run.seconds + run.cpu_seconds * max(_GB_PER_CORE / gigabytes - 1, 0)
+    return Usage(invocations=run.count, gb_seconds=seconds * gigabytes, log_bytes=run.log_bytes)
+
+
+def _by_service(usage: Usage) -> str:
+    return ", ".join(f"{name} {dollars * 1e6:.2f}" for name, dollars in usage.dollars_by_service().items() if dollars)

@@ -1,0 +1,56 @@
+"""What a developer waits for: `pollhook dev` to be ready, and a change to be delivered."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Queue
+from statistics import median
+
+import requests
+
+from benchmarks.figure import Figure
+from benchmarks.rig.deployment import CONNECTOR_PATH, SUBSCRIPTION_PATH, subscription
+from benchmarks.rig.list_api import CONNECTOR, list_api
+from pollhook_cli.local.http import Request, Response, serve
+
+
+def local_stack(changes: int = 9) -> Iterator[Figure]:
+    arrivals: Queue[float] = Queue()
+
+    def receive(_: Request) -> Response:
+        arrivals.put(time.monotonic())
+        return Response(204)
+
+    def delay() -> float:
+        time.sleep(0.5)  # for the last run to release its lease
+        api.count += 1
+        asked = time.monotonic()
+        requests.post(f"{url}{SUBSCRIPTION_PATH}/poll", timeout=30).raise_for_status()
+        return arrivals.get(timeout=30) - asked
+
+    began = time.monotonic()
+    with _pollhook_dev() as url, list_api(1) as api, serve(receive) as webhook:
+        ready = time.monotonic() - began
+        for path, document in ((CONNECTOR_PATH, CONNECTOR), (SUBSCRIPTION_PATH, subscription(api, webhook))):
+            requests.put(url + path, json=document, timeout=30).raise_for_status()
+        arrivals.get(timeout=30)
+        delays = [delay() for _ in range(changes)]
+    yield Figure("dev_ready_seconds", ready, at_most=10)
+    yield Figure("poll_to_delivery_seconds", median(delays), basis=f"on the local stack; {max(delays):.2f} at worst")
+
+
+@contextmanager
+def _pollhook_dev() -> Iterator[str]:
+    command = [str(Path(sys.executable).with_name("pollhook")), "dev", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        assert process.stdout
+        try:
+            if not (ready := re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())):
+                raise RuntimeError("`pollhook dev` did not start")
+            yield ready[0]
+        finally:
+            process.terminate()

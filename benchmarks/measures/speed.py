@@ -1,0 +1,60 @@
+"""The poller beside its peers. Times vary by machine, so each figure is a ratio of medians, from alternating runs."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.figure import Figure
+from benchmarks.peers import Peers
+from benchmarks.rig.deployment import deployment
+from benchmarks.rig.function import Invocation
+from benchmarks.rig.list_api import PAGE_SIZE, ListApi, list_api
+from pollhook_cli.planning.costs import AWS_CALL_SECONDS
+
+
+def cpu_per_item(layer: Path, peers: Peers, items: int = 50_000, repeats: int = 3) -> Iterator[Figure]:
+    def one_each() -> list[float]:
+        run = _backfill(layer, api)
+        ours = [run.cpu_seconds - run.aws_cpu_seconds, run.cpu_seconds]
+        return [*ours, peers.dlt(api).cpu_seconds, peers.floor(api).cpu_seconds]
+
+    with list_api(items) as api:
+        engine, poller, dlt, floor = (seconds / items * 1e6 for seconds in _medians(one_each, repeats))
+    theirs = f"dlt {dlt:.0f}, floor {floor:.0f}"
+    yield Figure("engine_cpu_vs_dlt", engine / dlt, at_most=1, basis=f"{engine:.0f} µs an item; {theirs}")
+    yield Figure("poller_cpu_vs_dlt", poller / dlt, at_most=4, basis=f"{poller:.0f} µs an item")
+
+
+def backfill_pace(layer: Path, peers: Peers, pages: int = 150, repeats: int = 3) -> Iterator[Figure]:
+    def one_each() -> list[float]:
+        return [pages / _backfill(layer, api, AWS_CALL_SECONDS).seconds, pages / peers.floor(api).seconds]
+
+    with list_api(pages * PAGE_SIZE, latency=0.1) as api:
+        ours, floor = _medians(one_each, repeats)
+    basis = f"{ours:.2f} pages a second; floor {floor:.2f}"
+    yield Figure("backfill_share_of_api_limit", ours / floor, at_least=0.95, basis=basis)
+
+
+def cold_start(layer: Path, peers: Peers, repeats: int = 5) -> Iterator[Figure]:
+    def one_each() -> list[float]:
+        ours = stack.poll(stack.start("poller"))
+        return [ours.process_cpu_seconds, peers.dlt(api, Path(state)).process_cpu_seconds]
+
+    with list_api(1) as api, deployment(layer) as stack, TemporaryDirectory() as state:
+        stack.subscribe(api)
+        one_each()  # both read the one item, and find nothing new from then on
+        ours, dlt = _medians(one_each, repeats)
+    yield Figure("cold_idle_cpu_vs_dlt", ours / dlt, at_most=0.7, basis=f"{ours:.2f} s; dlt {dlt:.2f}")
+
+
+def _backfill(layer: Path, api: ListApi, aws_latency: float = 0) -> Invocation:
+    with deployment(layer, aws_latency=aws_latency) as stack:
+        stack.subscribe(api)
+        run = stack.poll(stack.start("poller"))
+        stack.check_queued(api.count)
+    return run
+
+
+def _medians(measure: Callable[[], list[float]], repeats: int) -> list[float]:
+    return [median(column) for column in zip(*(measure() for _ in range(repeats)), strict=True)]

@@ -1,0 +1,34 @@
+"""The programs that Pollhook is compared with. Each reads the list in a new process, and prints one line of JSON."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from benchmarks.rig.list_api import ListApi
+
+
+class Reading(msgspec.Struct):
+    seconds: float
+    cpu_seconds: float
+    """Like `seconds`, from after the imports."""
+    process_cpu_seconds: float
+
+
+class Peers:
+    def __init__(self, python: Path) -> None:
+        """`python` is that of an environment with peers/requirements.txt."""
+        self._python = python
+
+    def floor(self, api: ListApi) -> Reading:
+        return self._run("floor.py", api.url)
+
+    def dlt(self, api: ListApi, state: Path | None = None) -> Reading:
+        """Goes on from the cursor in `state`. Without one, it reads everything."""
+        with TemporaryDirectory() as scratch:
+            return self._run("dlt_extract.py", api.url, state or scratch)
+
+    def _run(self, script: str, *arguments: str | Path) -> Reading:
+        printed = subprocess.check_output([self._python, Path(__file__).with_name(script), *arguments])
+        return msgspec.json.decode(printed, type=Reading)

@@ -1,0 +1,1 @@
+"""The built functions, and stand-ins for all that they talk to."""

@@ -1,0 +1,103 @@
+"""A stand-in for AWS that real boto3 clients can call. It is far quicker than the emulator, and counts what is used."""
+
+import base64
+import hashlib
+import math
+import re
+import threading
+import uuid
+import zlib
+from collections import deque
+
+import msgspec
+
+from benchmarks.rig.dynamodb import DynamoDb
+from pollhook.aws.queue import Envelope
+from pollhook.model.exact_json import Json
+from pollhook.model.messages import Observed
+from pollhook.model.stored import FORMAT, decode, encode
+from pollhook.rules import changes
+from pollhook_cli.local.http import Request, Response
+from pollhook_cli.planning.costs import MESSAGES_PER_BATCH, Usage
+
+_DATA_KEY = base64.b64encode(bytes(32)).decode()
+_QUEUE_REQUEST_BYTES = 64 * 1024
+
+
+class Aws:
+    def __init__(self, data_table: str, *, plays_worker: bool) -> None:
+        """With `plays_worker`, each message becomes a record at once, as if the workers always kept up."""
+        self._data_table, self._plays_worker = data_table, plays_worker
+        self._dynamodb, self._lock = DynamoDb(), threading.Lock()
+        self._queue: deque[Json] = deque()
+        self.reset_counts()
+        self.invocations: deque[Json] = deque()
+        """The events that the poller has been called with, and that nobody has handed to it yet."""
+
+    def reset_counts(self) -> None:
+        self._dynamodb.write_units = self._dynamodb.read_units = 0
+        self.messages = self._queue_requests = self._kms_requests = 0
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(
+            write_units=self._dynamodb.write_units,
+            read_units=self._dynamodb.read_units,
+            queue_requests=self._queue_requests,
+            kms_requests=self._kms_requests,
+        )
+
+    def answer(self, request: Request) -> Response:
+        with self._lock:
+            body = msgspec.json.encode(self._reply(request, msgspec.json.decode(request.body)))
+        checksum = (
+            {"x-amz-crc32": str(zlib.crc32(body))} if "DynamoDB" in request.headers.get("x-amz-target", "") else {}
+        )
+        headers = {"Content-Type": "application/x-amz-json-1.0", "x-amzn-RequestId": str(uuid.uuid4()), **checksum}
+        return Response(200, body, headers)
+
+    def receive(self) -> list[Json]:
+        """The next batch, as Lambda gives it to a worker."""
+        with self._lock:
+            batch = [self._queue.popleft() for _ in range(min(len(self._queue), MESSAGES_PER_BATCH))]
+            self._queue_requests += 2 * bool(batch)  # to receive it, and to delete it
+        return batch
+
+    def _reply(self, request: Request, body: Json) -> Json:
+        match request.headers.get("x-amz-target", request.path).split("."):
+            case ["DynamoDB_20120810", operation]:
+                return getattr(self._dynamodb, re.sub("(?<=.)([A-Z])", r"_\1", operation).lower())(body)
+            case ["AmazonSQS", "SendMessageBatch"]:
+                self._queue_requests += math.ceil(len(request.body) / _QUEUE_REQUEST_BYTES)
+                return {"Successful": [self._enqueue(entry) for entry in body["Entries"]], "Failed": []}
+            case ["TrentService", "GenerateDataKey" | "Decrypt"]:
+                self._kms_requests += 1
+                return {"CiphertextBlob": _DATA_KEY, "Plaintext": _DATA_KEY}
+            case [path] if path.endswith("/invocations"):
+                self.invocations.append(body)
+                return {}
+            case [path] if path.startswith("/schedules/"):
+                return {}
+        raise NotImplementedError(f"{request.method} {request.path} {request.headers.get('x-amz-target')}")
+
+    def _enqueue(self, entry: Json) -> Json:
+        self.messages += 1
+        identifier, body = f"{self.messages:036}", entry["MessageBody"]
+        if self._plays_worker:
+            self._record(decode(body, Envelope))
+        else:
+            attributes = {"MessageGroupId": entry["MessageGroupId"], "ApproximateReceiveCount": "1"}
+            self._queue.append(
+                {"messageId": identifier, "receiptHandle": identifier, "body": body, "attributes": attributes}
+            )
+        digest = hashlib.md5(body.encode()).hexdigest()
+        return {"Id": entry["Id"], "MessageId": identifier, "MD5OfMessageBody": digest, "SequenceNumber": "1" * 20}
+
+    def _record(self, envelope: Envelope) -> None:
+        """Only the head, which is all that a poller reads."""
+        assert isinstance(envelope.message, Observed)
+        observation = envelope.message.observation
+        head = changes.marked(None, observation).head.but(live=True, revision=1, observation=observation.id)
+        texts = {"pk": f"{envelope.to.id}#records", "sk": head.slot, "head": encode(head).decode()}
+        item = {name: {"S": text} for name, text in texts.items()} | {"v": {"N": str(FORMAT)}}
+        self._dynamodb.put_item({"TableName": self._data_table, "Item": item})

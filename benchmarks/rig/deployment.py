@@ -1,0 +1,108 @@
+"""The built functions around a stand-in for AWS, with the template's settings and one subscription."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
+
+from benchmarks.rig.aws import Aws
+from benchmarks.rig.function import Function, Invocation
+from benchmarks.rig.latency import taking
+from benchmarks.rig.list_api import CONNECTOR, ListApi
+from pollhook.model.exact_json import Json
+from pollhook.model.state import RunKind
+from pollhook_cli.local.http import serve
+from pollhook_cli.local.template import read_template
+
+CONNECTOR_PATH = "/v1/connectors/tasks"
+SUBSCRIPTION_PATH = "/v1/tenants/acme/subscriptions/tasks"
+
+
+def subscription(api: ListApi, webhook: str | None) -> Json:
+    signed = {"type": "webhook", "url": webhook, "secret": "whsec_" + "a" * 32}
+    return {
+        "connector": "tasks",
+        "config": {"base_url": api.url},
+        "secrets": {"token": "a-token-that-the-api-ignores"},
+        "schedule": {"every": "5m"},
+        "start": "beginning",
+        "destination": signed if webhook else {"type": "none"},
+    }
+
+
+class Deployment:
+    def __init__(self, layer: Path, aws: Aws, url: str, cleanup: ExitStack) -> None:
+        self.aws, self._layer, self._cleanup = aws, layer, cleanup
+        self._environment = {
+            **_settings(),
+            "POLLHOOK_ALLOWED_NETWORKS": "127.0.0.1/32",
+            "POLLHOOK_QUEUE_URL": f"{url}/000000000000/queue.fifo",
+            "AWS_ENDPOINT_URL": url,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "stand-in",
+            "AWS_SECRET_ACCESS_KEY": "stand-in",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        self._api = self.start("api")
+
+    def start(self, name: str) -> Function:
+        return self._cleanup.enter_context(closing(Function(name, self._layer, self._environment)))
+
+    def subscribe(self, api: ListApi, webhook: str | None = None) -> None:
+        self._call("PUT", CONNECTOR_PATH, CONNECTOR)
+        self._call("PUT", SUBSCRIPTION_PATH, subscription(api, webhook))
+        self._tick = {**self.aws.invocations.popleft(), "tick": True}
+
+    def poll(self, poller: Function) -> Invocation:
+        """A tick of the subscription's schedule, with its follow-ups."""
+        return self._catch_up(poller, self._tick, "poll")
+
+    def sweep(self, poller: Function) -> Invocation:
+        self._call("POST", f"{SUBSCRIPTION_PATH}/sweep")
+        return self._catch_up(poller, self.aws.invocations.popleft(), "sweep")
+
+    def check_queued(self, items: int) -> None:
+        if self.aws.messages != items:
+            raise RuntimeError(f"{self.aws.messages} messages were sent for {items} items")
+
+    def _catch_up(self, poller: Function, event: Json, kind: RunKind) -> Invocation:
+        """A run that did less than it should would look quick, so its outcome is checked."""
+        runs = poller.invoke(event)
+        while self.aws.invocations:
+            runs = runs.followed_by(poller.invoke(self.aws.invocations.popleft()))
+        last = json.loads(runs.log[-1])
+        if (last["kind"], last["outcome"]) != (kind, "caught_up"):
+            raise RuntimeError(f"the {kind} did not catch up: {last}")
+        return runs
+
+    def _call(self, method: str, path: str, body: Json = None) -> None:
+        event = {"requestContext": {"http": {"method": method}}, "rawPath": path, "body": json.dumps(body)}
+        if (reply := self._api.invoke(event).result)["statusCode"] >= 400:
+            raise RuntimeError(f"{method} {path}: {reply['body']}")
+
+
+@contextmanager
+def deployment(layer: Path, *, aws_latency: float = 0, plays_worker: bool = True) -> Iterator[Deployment]:
+    aws = Aws(_settings()["POLLHOOK_DATA_TABLE"], plays_worker=plays_worker)
+    with serve(taking(aws_latency, aws.answer)) as url, ExitStack() as cleanup:
+        yield Deployment(layer, aws, url, cleanup)
+
+
+def default_of(parameter: str) -> Json:
+    return _template()["Parameters"][parameter]["Default"]
+
+
+def _settings() -> dict[str, str]:
+    """The functions' environment. A resource is called by the name of its variable."""
+
+    def value(name: str, written: Json) -> str:
+        if isinstance(written, str):
+            return written
+        return str(default_of(written["Ref"])) if written.get("Ref") in _template()["Parameters"] else name
+
+    variables = _template()["Globals"]["Function"]["Environment"]["Variables"]
+    return {name: value(name, written) for name, written in variables.items()}
+
+
+_template = cache(read_template)

@@ -1,0 +1,49 @@
+"""Plays Lambda's runtime: imports `handler`, calls it with each line of standard input, and reports what that took.
+
+It runs with only the layer and the function on its path.
+"""
+
+import json
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from botocore.client import BaseClient
+
+handler = import_module("handler").handler
+context = SimpleNamespace(get_remaining_time_in_millis=lambda: 120_000)
+make_api_call = BaseClient._make_api_call
+aws_cpu: list[float] = []
+
+
+def timed_api_call(*arguments: Any) -> Any:
+    before = time.thread_time()
+    try:
+        return make_api_call(*arguments)
+    finally:
+        aws_cpu.append(time.thread_time() - before)
+
+
+def peak_megabytes() -> float:
+    """Not from `getrusage`, which would count the memory of the process that started this one."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+BaseClient._make_api_call = timed_api_call
+for line in sys.stdin:
+    began, cpu_before = time.monotonic(), time.process_time()
+    result = handler(json.loads(line), context)
+    seconds, cpu = time.monotonic() - began, time.process_time()
+    report = {
+        "result": result,
+        "seconds": seconds,
+        "cpu_seconds": cpu - cpu_before,
+        "aws_cpu_seconds": sum(aws_cpu),
+        "process_cpu_seconds": cpu,
+        "peak_megabytes": peak_megabytes(),
+    }
+    aws_cpu.clear()
+    print("REPORT", json.dumps(report), flush=True)
