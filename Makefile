@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 BENCH := build/bench
 GITEA ?= $(CURDIR)/.tools/gitea/bin/gitea
 
-.PHONY: install demo test test-real bench soak smoke lint pins schemas
+.PHONY: install demo test test-real bench simulate mutants soak smoke lint pins schemas
 
 install: $(INSTALLED)
 
@@ -56,7 +56,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy layers/pollhook cli/pollhook_cli checks benchmarks
-	$(BIN)/mypy --explicit-package-bases functions
+	$(BIN)/mypy --explicit-package-bases functions examples
 	$(BIN)/lint-imports
 	$(BIN)/cfn-lint template.yaml
 	$(BIN)/python -m tests.support.translated_template | $(BIN)/cfn-lint -

@@ -17,16 +17,20 @@ def main():
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--crash", type=int, help="run only this crash point of the seed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--stop-at-first", action="store_true", help="stop at the first violation")
     options = parser.parse_args()
     trials = plan(options.seed, options.runs) if options.crash is None else [Trial(options.seed, options.crash)]
 
     gc.freeze()  # or each collection would go through every imported module
+    gc.set_threshold(50_000)
     broken = 0
     with multiprocessing.Pool(options.jobs) as pool:
-        for done, report in enumerate(pool.imap(attempt, trials, chunksize=10), 1):
+        for done, report in enumerate(pool.imap(attempt, trials, chunksize=4), 1):
             if report:
                 broken += 1
                 print(report if broken <= _FULL_REPORTS else " | ".join(report.splitlines()[:2]), flush=True)
+                if options.stop_at_first:
+                    return 1
             if done % 1000 == 0 and done < len(trials):
                 print(f"{done} of {len(trials)}", flush=True)
     crashes = sum(trial.crash is not None for trial in trials)

@@ -13,7 +13,7 @@ from tests.simulation.world import Fault
 _NEWS_TRAVELS = 3
 """Seconds that a wait may take to reach the functions that are already at work."""
 _HARMLESS = (None, Fault.STALE, Fault.PARTIAL, Fault.REPEATED)
-_ALARMS = ("Overdue", "Quiet", "Suspended", "HoldingDeletes", "SweepsFailing")
+ALARMS = ("Overdue", "Quiet", "Suspended", "HoldingDeletes", "SweepsFailing", "WithDeadLetters")
 
 
 class Violation(NamedTuple):
@@ -203,10 +203,9 @@ def _silence(schedule, subscriber):
         if metrics["at"] > schedule.calm_at and is_stalled(metrics["at"]) and not metrics["Overdue"]:
             yield Violation("P6", f"stalled at {metrics['at'] - schedule.began:.0f}s, with no alarm")
     status, metrics = subscriber.statuses[-1][1], schedule.world.metrics[-1]
-    if (alarms := [name for name in _ALARMS if metrics[name]]) or status.state != "active":
+    due = ["WithDeadLetters"] * schedule.scenario.bad_item
+    if (alarms := [name for name in ALARMS if metrics[name]]) != due or status.state != "active":
         yield Violation("P6", f"long after the storm it is {status.state} ({status.cause}), with alarms: {alarms}")
-    if metrics["WithDeadLetters"] and not schedule.scenario.bad_item:
-        yield Violation("P6", "the alarm for dead letters stays on after their replay")
 
 
 def _defects(schedule):

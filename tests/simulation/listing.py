@@ -22,7 +22,7 @@ class Listing:
         end = len(rows) if scenario.pagination == "none" else start + scenario.page_size
         shown, more = rows[start:end], end < len(rows)
         body, headers = {"data": [self._entry(row) for row in distort(shown)], "more": more}, {}
-        if scenario.bad_item and position is None and not more:
+        if scenario.bad_item:
             body["data"].append({"colour": "no key"})
         if more and scenario.pagination in ("link", "url", "token"):
             following = self._position(end, shown[-1])

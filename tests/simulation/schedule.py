@@ -9,7 +9,7 @@ from functools import partial
 from pollhook.rules.status import status_of
 from tests.simulation import documents
 from tests.simulation.api import Api
-from tests.simulation.checker import missing
+from tests.simulation.checker import ALARMS, missing
 from tests.simulation.faults import Chaos
 from tests.simulation.receiver import Receiver
 from tests.simulation.scenario import MAX_LAG
@@ -160,7 +160,8 @@ class Schedule:
             was_well = well
             world.run(self.scenario.interval + 30 * well)
         self._note_statuses()
-        world.invoke("watchdog", {})
+        if self.scenario.bad_item or not world.metrics or any(world.metrics[-1][alarm] for alarm in ALARMS):
+            world.invoke("watchdog", {})
 
     def _is_well(self, subscriber):
         """An operator replays dead letters once the destination is back. A suspension has to end by itself."""

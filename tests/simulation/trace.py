@@ -1,6 +1,7 @@
 """What happened in a schedule, cut down to what bears on one violation."""
 
 import json
+from itertools import groupby
 
 from tests.simulation.world import Fault
 
@@ -9,6 +10,7 @@ _LINES = 40
 
 def trace(schedule, key):
     lines = sorted([*_source(schedule, key), *_deliveries(schedule, key), *_calls(schedule)], key=lambda line: line[0])
+    lines = [next(repeats) for _, repeats in groupby(lines, key=lambda line: line[1])]
     shown = [f"{at - schedule.began:9.2f}s  {text}"[:200] for at, text in lines[:_LINES]]
     return "\n".join(shown + [f"... and {len(lines) - _LINES} more"] * (len(lines) > _LINES))
 
@@ -28,8 +30,10 @@ def _deliveries(schedule, key):
 
 def _calls(schedule):
     for call in schedule.world.calls:
-        if call.fault not in (None, Fault.STALE):
+        if call.fault not in (None, Fault.STALE, Fault.PARTIAL):
             yield call.at, f"{call.function:9} {call.fault.name} at call {call.number}, {call.operation}"
+        if call.function == "ingress" and call.operation == "send_message_batch":
+            yield call.at, f"ingress   {call.invocation.event['body']}"
         if call.operation == "api.test" and (reply := call.reply):
             listed = reply.content.startswith(b'{"data"') and json.loads(reply.content)["data"]
             keys = [item.get("id") for item in listed or []]

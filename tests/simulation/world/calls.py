@@ -68,7 +68,8 @@ class Wire:
         call = Call(len(self.calls), self._kernel.now, invocation, service, operation, request)
         self.calls.append(call)
         call.fault = fault = self.faults(call)
-        self._travel(call, crash=fault is Fault.CRASH_BEFORE, stall=fault is Fault.STALL_BEFORE)
+        self._kernel.sleep(self.latency(call))
+        self._suffer(call, Fault.CRASH_BEFORE, Fault.STALL_BEFORE)
         if fault is Fault.REFUSED:
             raise broken(fault)
         try:
@@ -77,18 +78,18 @@ class Wire:
                 self._kernel.sleep(self._chance.uniform(0.05, 8))
                 call.reply = effect(None)
         finally:
-            self._travel(call, crash=fault is Fault.CRASH_AFTER, stall=fault is Fault.STALL_AFTER)
+            self._suffer(call, Fault.CRASH_AFTER, Fault.STALL_AFTER)
         if fault is Fault.REPLY_LOST:
             raise broken(fault)
         return call.reply
 
-    def _travel(self, call, *, crash, stall):
+    def _suffer(self, call, crash, stall):
         kernel, invocation = self._kernel, call.invocation
-        if crash:
+        if call.fault is crash:
             invocation.kill()
-        if stall:
+            raise Killed
+        if call.fault is stall:
             invocation.frozen_until = kernel.now + self.stall(call)
-        kernel.sleep(self.latency(call) / 2)
         while kernel.now < invocation.frozen_until:
             kernel.sleep(invocation.frozen_until - kernel.now + 0.001)
 

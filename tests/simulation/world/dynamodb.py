@@ -11,13 +11,11 @@ _EXPRESSIONS = ("ConditionExpression", "UpdateExpression", "KeyConditionExpressi
 
 
 def size_of(row):
-    return sum(len(name) + _size(value) for name, attribute in row.items() for value in attribute.values())
-
-
-def _size(value):
-    if isinstance(value, list):
-        return sum(map(_size, value))
-    return len(value if value.isascii() or isinstance(value, bytes) else value.encode())
+    size = sum(map(len, row))
+    for attribute in row.values():
+        for kind, value in attribute.items():
+            size += len(value if kind in "BN" else value.encode() if kind == "S" else "".join(value).encode())
+    return size
 
 
 class Table:
