@@ -306,13 +306,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:Query]
                 Resource: !GetAtt ConfigTable.Arn
               - Effect: Allow
-                Action:
-                  - dynamodb:GetItem
-                  - dynamodb:PutItem
-                  - dynamodb:UpdateItem
-                  - dynamodb:DeleteItem
-                  - dynamodb:Scan
-                  - dynamodb:BatchGetItem
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:Scan, dynamodb:BatchGetItem]
                 Resource: !GetAtt StateTable.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
@@ -348,6 +342,7 @@ Resources:
       CodeUri: functions/poller/
       Role: !GetAtt PollerRole.Arn
       Timeout: 300
+      MemorySize: 512 # The largest reply needs it: see docs/limits.md.
       # The next tick or the watchdog makes up for a lost run, so late ones only add load.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 120}
 
@@ -382,7 +377,6 @@ Resources:
                   - dynamodb:GetItem
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
-                  - dynamodb:DeleteItem
                   - dynamodb:Query
                   - dynamodb:BatchGetItem
                   - dynamodb:BatchWriteItem
@@ -416,6 +410,7 @@ Resources:
       CodeUri: functions/worker/
       Role: !GetAtt WorkerRole.Arn
       Timeout: 120
+      MemorySize: 512 # The largest items need it: see docs/limits.md.
       Events:
         Observations:
           Type: SQS
@@ -560,7 +555,12 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:DeleteItem]
                 Resource: !GetAtt ConfigTable.Arn
               - Effect: Allow
-                Action: [dynamodb:Scan, dynamodb:GetItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:Scan
+                  - dynamodb:BatchGetItem
                 Resource: !GetAtt StateTable.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query, dynamodb:BatchWriteItem]

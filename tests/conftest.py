@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.simulation.world import World
 from tests.support.servers import JsonServer, Receiver, TaskApi
 from tests.support.stack import running_stack
 
@@ -16,6 +17,15 @@ def stack():
     """One local stack for all the tests of a process. Use a tenant of your own, as `subscribe` does."""
     with running_stack(parameters={"BudgetSeconds": 8}) as shared:
         yield shared
+
+
+@pytest.fixture
+def world():
+    """A simulated stack, whose functions must not raise."""
+    made = World(watchdog=False)
+    yield made
+    made.close()
+    assert not made.errors
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from pollhook.aws.clients import Clients, Incomplete
 from pollhook.model.exact_json import digest
 from pollhook.model.stored import decode, encode
+from pollhook.turns import in_turn
 
 T = TypeVar("T")
 Shelf = Literal["kept", "transit"]
@@ -38,7 +39,7 @@ class Blobs:
 
     def unpack(self, packed: bytes, kind: type[T]) -> T:
         data = packed[1:] if packed.startswith(_INLINE) else self.get(packed[1:].decode())
-        return decode(zlib.decompress(data), kind)
+        return decode(in_turn(zlib.decompress(data)), kind)
 
     def discard(self, packed: bytes) -> None:
         """Once no row points to it."""

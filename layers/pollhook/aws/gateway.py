@@ -1,10 +1,14 @@
 """API Gateway's events and replies (payload format 2.0), with errors as RFC 9457 problem documents."""
 
 import base64
+import gzip
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from pollhook.model.exact_json import Json, dumps
+
+_LARGEST_RESULT = 6_000_000
+"""Lambda's, in which the body is escaped once more. A large item with many quotes fits only compressed."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,11 @@ class Response:
         body = b"" if self.body is None else self.body if isinstance(self.body, bytes) else dumps(self.body)
         kind = {"Content-Type": "application/json"} if body else {}
         headers = {**kind, "X-Content-Type-Options": "nosniff", **self.headers}
-        return {"statusCode": self.status, "headers": headers, "body": body.decode()}
+        reply = {"statusCode": self.status, "headers": headers}
+        if len(body) + body.count(b'"') + body.count(b"\\") <= _LARGEST_RESULT:
+            return reply | {"body": body.decode()}
+        headers["Content-Encoding"] = "gzip"
+        return reply | {"body": base64.b64encode(gzip.compress(body, 3)).decode(), "isBase64Encoded": True}
 
 
 class Problem(Exception):

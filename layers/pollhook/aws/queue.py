@@ -10,6 +10,7 @@ from pollhook.model.setup import Setup
 from pollhook.model.stored import FORMAT, Stored, check_format, decode, encode
 from pollhook.rules.responses import backoff
 from pollhook.runtime import Runtime
+from pollhook.turns import in_turn
 
 _LARGEST_BODY = 200 * 1024
 _LARGEST_BATCH = 250 * 1024
@@ -75,7 +76,7 @@ class Queue:
         return envelope.to, envelope.message or envelope.blob or ""
 
     def fetch(self, key: str) -> Message:
-        message = decode(self._blobs.get(key), Envelope).message
+        message = decode(in_turn(self._blobs.get(key)), Envelope).message
         assert message
         return message
 

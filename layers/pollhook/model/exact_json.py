@@ -1,6 +1,7 @@
 """JSON whose numbers never pass through a float, and whose equal values have equal bytes."""
 
 import json
+import re
 from decimal import Decimal, InvalidOperation
 from hashlib import blake2b
 from typing import Any
@@ -9,6 +10,7 @@ import msgspec
 
 Json = Any
 
+_CONTAINER = dict | list
 _ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
 
 
@@ -62,15 +64,24 @@ def same(left: Json, right: Json) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
+def has_more_values(text: bytes, limit: int) -> bool:
+    """Counts commas and opening brackets outside strings, without building anything."""
+    if len(text) <= limit or sum(map(text.count, b",[{")) <= limit:
+        return False
+    up_to_next = rb'(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+")*+[,\[{]'
+    is_utf8 = b"\0" not in text  # in UTF-16, the pattern could not tell where a string ends
+    return not is_utf8 or bool(re.match(b"(?:%b){%d}+" % (up_to_next, limit + 1), text))
+
+
 def nested_deeper(value: Json, limit: int) -> bool:
-    level = [value]
+    level = [value] if isinstance(value, _CONTAINER) else []
     for _ in range(limit):
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
             for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, _CONTAINER)
         ]
         if not level:
             return False
-    return any(isinstance(child, dict | list) for child in level)
+    return True

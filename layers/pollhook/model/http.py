@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
+from pollhook.model import limits
 from pollhook.model.exact_json import Json
 from pollhook.model.stamps import read_instant
 
@@ -15,6 +16,7 @@ class Outgoing:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     body: bytes | None = field(default=None, repr=False)
     timeout: float = 20
+    largest_reply: int = limits.REPLY_BYTES
 
 
 @dataclass(frozen=True)

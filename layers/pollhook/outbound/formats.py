@@ -4,17 +4,31 @@ from dataclasses import replace
 from io import BytesIO
 from typing import Literal
 
-from pollhook.model.exact_json import Json, loads
+from pollhook.model import limits
+from pollhook.model.exact_json import Json, has_more_values, loads
 from pollhook.model.http import Reply
+from pollhook.turns import in_turn
 
 
-def with_body(reply: Reply, kind: Literal["json", "feed"] = "json") -> Reply:
+def with_body(reply: Reply, kind: Literal["json", "feed"] = "json", most_values: int = limits.REPLY_VALUES) -> Reply:
     if reply.status in (204, 304):
         return reply
+    is_feed = kind == "feed" and reply.ok
+    if excess := _excess(reply.content, most_values, is_feed=is_feed):
+        return replace(reply, unreadable=excess)
     try:
-        return replace(reply, body=_feed(reply) if kind == "feed" and reply.ok else loads(reply.content))
+        return replace(reply, body=_feed(reply) if is_feed else loads(in_turn(reply.content)))
     except ValueError as error:
         return replace(reply, unreadable=str(error) if kind == "feed" else f"not JSON: {error}")
+
+
+def _excess(content: bytes, most_values: int, *, is_feed: bool) -> str | None:
+    """Why parsing it could take more memory than a function has."""
+    if not is_feed:
+        return f"it has more than {most_values:,} values" if has_more_values(content, most_values) else None
+    if len(content) > limits.FEED_BYTES:
+        return f"the feed is larger than {limits.FEED_BYTES // limits.MEGABYTE} MB"
+    return f"the feed has more than {limits.FEED_TAGS:,} tags" if content.count(b"<") > limits.FEED_TAGS else None
 
 
 def _feed(reply: Reply) -> Json:

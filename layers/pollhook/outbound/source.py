@@ -53,11 +53,13 @@ class Source:
 
     def ask(self, outgoing: Outgoing, gate: Gate, *, link: str | None = None, detail: bool = False) -> Answer:
         """Sends a request, or the same to a `link` that the API gave. Raises Wait, Failure or Unfillable."""
+        if detail:  # a worker makes ten at once
+            outgoing = replace(outgoing, largest_reply=limits.DETAIL_BYTES)
         token = self._access()
         reply = self._follow(outgoing, link, token, gate)
         if reply.status == 401 and self._tokens:
             reply = self._follow(outgoing, link, self._access(rejected=token), gate)
-        reply = with_body(reply, "json" if detail else self._connector.format)
+        reply = with_body(reply, "json", limits.ITEM_VALUES) if detail else with_body(reply, self._connector.format)
         now = self._runtime.now()
         verdict = judge(self._connector.responses, reply, self.mask, now)
         if (remaining := read_quota(reply, now).remaining) is not None:
@@ -83,7 +85,7 @@ class Source:
                 sent = authorised(replace(outgoing, url=url), self._connector.auth, self._values, token)
             else:
                 headers = {name: text for name, text in outgoing.headers.items() if name.lower() in _HARMLESS_HEADERS}
-                sent = Outgoing("GET", url, headers, timeout=outgoing.timeout)
+                sent = replace(outgoing, method="GET", url=url, headers=headers, body=None)
             gate.enter()
             started = self._runtime.now()
             reply = self._send(sent)

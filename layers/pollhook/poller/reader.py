@@ -9,11 +9,12 @@ from pollhook.aws.gates import SharedGate
 from pollhook.aws.grants import Grants
 from pollhook.model.exact_json import digest, digest_of
 from pollhook.model.http import Outgoing, Reply
+from pollhook.model.limits import MEGABYTE
 from pollhook.model.observation import microseconds
 from pollhook.model.paging import CursorPages
 from pollhook.model.request import Request
 from pollhook.model.setbacks import Failure, Wait
-from pollhook.model.state import Validator
+from pollhook.model.state import State, Validator
 from pollhook.model.walk import Walk
 from pollhook.outbound.source import Answer, Gate, Source
 from pollhook.poller.context import SHORT_WAIT, Context
@@ -22,6 +23,7 @@ from pollhook.rules.pages import Page, read_page
 
 _TRIES = 3
 _WAITS = 5
+_LARGE_PAGE = 2 * MEGABYTE
 
 
 class CursorExpired(Failure):
@@ -43,6 +45,10 @@ class Step(NamedTuple):
     """As it is after the page."""
     fetched: int
     validator: Validator | None = None
+
+    @property
+    def large(self) -> bool:
+        return bool(self.page and sum(len(o.item or "") for o in self.page.observations) > _LARGE_PAGE)
 
 
 class Reader:
@@ -69,7 +75,7 @@ class Reader:
     ) -> Generator[Step, None, None]:
         """At least one page, and more while `go_on`. The next is fetched while the caller deals with this one."""
         run, runtime = self._run, self._run.stack.runtime
-        gate = SharedGate(run.stack, run.setup, partial(run.lease.keep, request.timeout + 5), urgent=urgent)
+        gate = SharedGate(run.stack, run.setup, partial(self._state_before, request), urgent=urgent)
         # Asking a change feed for more may acknowledge what came before, and a capped poll may not want more.
         ahead = not (
             isinstance(run.setup.connector.pagination, CursorPages) or run.setup.subscription.max_items_per_poll
@@ -77,14 +83,23 @@ class Reader:
         step = self._read(request, walk, gate, validator if walk.pages == 0 else None)
         while not step.walk.done and go_on():
             read_next = partial(self._read, request, step.walk, gate, None)
-            task = runtime.start(read_next) if ahead else None
+            task = runtime.start(read_next) if ahead and not step.large else None
             try:
                 yield step
             finally:
                 if task:
                     runtime.join(task)
+            if step.large and step.page:
+                step.page.observations.clear()  # the caller still refers to it, and two would not fit in memory
             step = task.result() if task else read_next()
         yield step
+
+    def _state_before(self, request: Request) -> State:
+        lease = self._run.lease
+        lease.keep(request.timeout + 5)
+        if self._run.setup.connector.detail:  # the worker asks the API too, and may have been told to wait
+            lease.look()
+        return lease.state
 
     def _read(self, request: Request, walk: Walk, gate: Gate, validator: Validator | None) -> Step:
         run, connector = self._run, self._run.setup.connector

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pollhook.model import limits
 from pollhook.model.connector import Connector
-from pollhook.model.exact_json import Json, as_text, digest, dumps, loads, nested_deeper
+from pollhook.model.exact_json import Json, as_text, digest, dumps, has_more_values, loads, nested_deeper
 from pollhook.model.observation import Observation, slot_of
 from pollhook.model.paging import Cursor, TimestampCursor
 from pollhook.model.setbacks import Failure, printable
@@ -62,6 +62,8 @@ def within_limits(item: Json) -> bytes:
         raise Failure(f"the item is nested more than {limits.ITEM_NESTING} levels deep")
     if len(encoded) > limits.ITEM_BYTES:
         raise Failure(f"the item is larger than {limits.ITEM_BYTES // limits.MEGABYTE} MB")
+    if has_more_values(encoded, limits.ITEM_VALUES):
+        raise Failure(f"the item has more than {limits.ITEM_VALUES:,} values")
     return encoded
 
 

@@ -14,8 +14,11 @@ from pollhook.model.messages import Address, BatchEnd, Notice, Observed, Probe, 
 from pollhook.outbound.client import Http
 from pollhook.outbound.destinations import Handlers
 from pollhook.rules.responses import backoff
+from pollhook.turns import Turns
 from pollhook.worker import health, observations, replays, reports
 from pollhook.worker.context import Context, Deleted, Later, Subscriber
+
+_TIME_FOR_A_TURN = 60
 
 
 @dataclass
@@ -26,6 +29,9 @@ class Consumer:
     deadline: float
     _subscribers: dict[Address, Subscriber] = field(default_factory=dict)
     _faults: list[Exception] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._turns = Turns(self._wait_for_turn)
 
     def consume(self, records: list[Json]) -> Json:
         """Takes the records of Lambda's SQS event, and gives its partial batch response."""
@@ -72,7 +78,8 @@ class Consumer:
         """None once the message is dealt with, else the seconds until its next turn."""
         receives = int(record["attributes"]["ApproximateReceiveCount"])
         try:
-            self._handle(record, receives)
+            with self._turns.taking():
+                self._handle(record, receives)
         except Deleted:
             return None
         except Later as later:
@@ -84,6 +91,11 @@ class Consumer:
             self._faults.append(fault)
             return backoff(receives, 1, 300, self.stack.runtime.random())
         return None
+
+    def _wait_for_turn(self) -> None:
+        if self.stack.runtime.now() + _TIME_FOR_A_TURN > self.deadline:
+            raise Later(0)
+        self.stack.runtime.sleep(0.05)
 
     def _handle(self, record: Json, receives: int) -> None:
         address, message = self.stack.queue.open(record["body"])
