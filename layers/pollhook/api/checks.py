@@ -1,7 +1,6 @@
 """What can be wrong with a subscription only beside its connector, its tenant and the stack."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from pollhook.aws.gateway import Problem
 from pollhook.aws.stack import Stack
@@ -70,7 +69,7 @@ def _try_requests(setup: Setup) -> None:
         fill_url(auth.token_url, values)
 
 
-def check_room(stack: Stack, tenant: str) -> None:
+def check_room(stack: Stack, tenant: str, *, adding: int) -> None:
     most = stack.settings.max_subscriptions
-    if most and sum(1 for _ in islice(stack.configs.subscriptions(tenant), most)) >= most:
+    if most and stack.configs.count_subscriptions(tenant) + adding > most:
         raise Problem(409, f"tenant {tenant} has {most} subscriptions, which is this stack's limit")

@@ -42,7 +42,7 @@ def put_subscription(call: Call) -> Response:
     if call.by_tenant:
         refuse(checks.overreaches(setup))
     if not found:
-        checks.check_room(stack, tenant)
+        checks.check_room(stack, tenant, adding=1)
         return _shown_with_etag(stack, 201, saved, _create(stack, saved, subscription))
 
     old, state = found
@@ -91,6 +91,7 @@ def _create(stack: Stack, saved: SavedSubscription, subscription: Subscription) 
         stack.triggers.schedule(state, subscription.schedule)
         if not stack.configs.save_subscription(saved, None):
             raise Contended
+        checks.check_room(stack, address.tenant, adding=0)  # others may have taken the same room meanwhile
     except Exception:
         remove(stack, [address])
         raise

@@ -44,6 +44,9 @@ class Configs:
         rows = self._table.query(_key(tenant, "")["pk"], after=after, page_size=page_size)
         return (_opened(row, SavedSubscription) for row in rows)
 
+    def count_subscriptions(self, tenant: str) -> int:
+        return sum(1 for _ in self._table.query(_key(tenant, "")["pk"], only="sk"))
+
     def save_subscription(self, saved: SavedSubscription, replacing: SavedSubscription | None) -> bool:
         return self._save(_key(saved.address.tenant, saved.address.name), saved, replacing.etag if replacing else None)
 

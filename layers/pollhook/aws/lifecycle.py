@@ -13,8 +13,12 @@ UNTIL = "its schedule's until has passed"
 
 
 def ask(stack: Stack, state: State, kind: Ask, detail: str = "") -> None:
-    """Noted before the poller is called, so that a run which holds the lease sees it on release."""
-    if stack.states.set(state.id, **{f"ask_{kind}": f"{stack.runtime.new_id()[:8]} {detail}".strip()}):
+    """Noted before the poller is called, so that a run which holds the lease sees it on release.
+
+    A run is expected from now on, so the watchdog makes up for a call that gets lost.
+    """
+    noted = {f"ask_{kind}": f"{stack.runtime.new_id()[:8]} {detail}".strip()}
+    if stack.states.set(state.id, expected_at=stack.runtime.now(), **noted):
         stack.triggers.start_poller(state.id)
 
 

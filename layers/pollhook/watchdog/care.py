@@ -1,5 +1,6 @@
 """What the watchdog does for one subscription."""
 
+from collections.abc import Iterator
 from itertools import chain
 
 from pollhook.aws import lifecycle
@@ -27,29 +28,30 @@ _STRAGGLERS = 6 * MINUTE
 """Longer than any function runs. After that, nothing can still write for a deleted subscription."""
 
 
-def look_after(stack: Stack, state: State, deadline: float) -> list[str]:
-    """The metrics that the subscription counts towards."""
+def look_after(stack: Stack, state: State, deadline: float) -> Iterator[str]:
+    """The metrics that the subscription counts towards. Its troubles come first, in case their cure fails."""
     now = stack.runtime.now()
     if state.deleted_at is not None:
         purge(stack, state, deadline)
-        return []
-    letters = lifecycle.first_letters(stack, state, 100)
-    if state.suspended:
-        stack.queue.send(state.address, Probe())
-    elif any(label.parked for label in letters):
-        stack.queue.send(state.address, ReplayAll(parked_only=True))
+        return
     findings = {
         "Subscriptions": True,
         "Overdue": status.is_overdue(state, now),
         "Quiet": status.is_quiet(state, now),
         "Failing": status.state_name(state) == "failing",
         "Suspended": state.suspended,
-        "WithDeadLetters": letters,
         "HoldingDeletes": state.progress.held,
         "SweepsFailing": state.progress.sweep_backoff and not state.paused,
-        "Repaired": status.has_lost_a_run(state, now) and _repair(stack, state.id),
     }
-    return [metric for metric, found in findings.items() if found]
+    yield from (metric for metric, found in findings.items() if found)
+    if letters := lifecycle.first_letters(stack, state, 100):
+        yield "WithDeadLetters"
+    if state.suspended:
+        stack.queue.send(state.address, Probe())
+    elif any(label.parked for label in letters):
+        stack.queue.send(state.address, ReplayAll(parked_only=True))
+    if status.has_lost_a_run(state, now) and _repair(stack, state.id):
+        yield "Repaired"
 
 
 def _repair(stack: Stack, identifier: str) -> bool:

@@ -1,6 +1,7 @@
 """A pass over the State table: in parallel segments, and over several invocations if need be."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -69,13 +70,14 @@ class _Pass:
             states, after = self._stack.states.scan(after, segment=segment, segments=_SEGMENTS, limit=_PAGE)
             for state in states:
                 counts.update(self._look_after(state))
-            if after is None or self._stack.runtime.now() > self._deadline:
-                return counts, after
+                if self._stack.runtime.now() > self._deadline:  # a page full of repairs can outlast the function
+                    return counts, state.id
+            if after is None:
+                return counts, None
 
-    def _look_after(self, state: State) -> list[str]:
+    def _look_after(self, state: State) -> Iterator[str]:
         try:
-            return care.look_after(self._stack, state, self._purges_until)
+            yield from care.look_after(self._stack, state, self._purges_until)
         except (BotoCoreError, ClientError, Incomplete) as fault:  # the rest of the fleet still needs its pass
             logger.exception("care failed", tenant=state.tenant, subscription=state.name)
             self._faults.append(fault)
-            return []

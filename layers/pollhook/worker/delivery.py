@@ -59,7 +59,8 @@ def _give_up(task: Context, parcel: Parcel, refusal: Refusal, failed: int) -> De
 
 def shelve(task: Context, parcel: Parcel, error: str, *, parked: bool) -> Delivery:
     address = task.setup.address
-    task.letters.save(parcel.but(label=parcel.label.but(error=error, at=task.now(), parked=parked)))
+    at = parcel.label.at if parked and parcel.label.parked else task.now()  # it keeps its place in the line
+    task.letters.save(parcel.but(label=parcel.label.but(error=error, at=at, parked=parked)))
     task.subscriber.learn(task.stack.states.count_letter(address.id))
     if not parked:
         logger.error("dead letter", tenant=address.tenant, subscription=address.name, key=parcel.label.key, error=error)
@@ -76,8 +77,10 @@ def deliver_letter(task: Context, parcel: Parcel, *, trial: bool = False) -> boo
 
 
 def deliver_in_turn(task: Context, parcel: Parcel) -> Delivery:
-    """Delivers new events, after any earlier ones of the item that a suspension set aside."""
-    earlier = list(task.letters.labels(slot=parcel.label.slot)) if task.state.letters or task.receives > 1 else []
+    """Delivers new events, after any earlier ones in their line that a suspension set aside."""
+    slot, earlier = parcel.label.slot, []
+    if task.state.letters or task.receives > 1:
+        earlier = list(task.letters.labels(slot=slot)) if parcel.label.key is None else task.letters_in_line(slot)
     if any(label.id == parcel.label.id for label in earlier):  # shelved already, by a worker that then died
         task.subscriber.learn(task.stack.states.count_letter(task.setup.address.id))
         return Delivery(succeeded=False)

@@ -43,7 +43,10 @@ def suspend(task: Context, cause: str) -> None:
 
 
 def probe(task: Context, message: Probe) -> None:
-    """Has one parked item tried, a different one each time, so that one bad event cannot prolong the suspension."""
+    """Has one parked item tried, a different one each time, so that one bad event cannot prolong the suspension.
+
+    Where all items share one line, the replay begins with the oldest whichever is chosen.
+    """
     if not task.state.suspended:
         return
     if task.receives > 1 or not message.persistent:

@@ -27,7 +27,7 @@ def replay_all(task: Context, message: ReplayAll) -> None:
 
 
 def replay(task: Context, message: Replay) -> None:
-    for label in list(task.letters.labels(slot=message.slot)):
+    for label in task.letters_in_line(message.slot):
         if (message.parked_only and not label.parked) or not (parcel := task.letters.open(label.id)):
             continue
         if parcel.observation:
