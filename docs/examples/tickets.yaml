@@ -12,6 +12,6 @@ cursor: {type: timestamp, field: updated_at, order: ascending}
 pagination: {type: offset}
 responses:
   - {when: body.error, then: fail, message: body.error}
-rate_limit: {requests: 60, per: 1m}
+rate_limit: {requests: 300, per: 1m}
 sweeps:
   - every: 1d

@@ -8,6 +8,15 @@ from tests.catalogue.wrong_requests import wrong_versions
 WITH_ACCOUNTS = [fake for fake in FAKES if not issubclass(fake, HackerNews | Rss)]
 
 
+def assert_refuses_any_one_mistake(api):
+    """A pass means something only if the fake would have noticed a wrong request."""
+    sent = [exchange.request for exchange in api.exchanges if exchange.request.path != api.token_path]
+    assert len(sent) >= 2
+    for request in sent:
+        assert api(request).status in (200, 304)
+        assert [wrong for wrong in wrong_versions(request) if api(wrong).status < 400] == []
+
+
 @pytest.mark.parametrize("fake", FAKES)
 def test_it_syncs_several_pages_and_then_finds_each_kind_of_change(link, fake):
     api = fake(rows=8)
@@ -30,6 +39,7 @@ def test_it_syncs_several_pages_and_then_finds_each_kind_of_change(link, fake):
         if kind == "poll" and api.incremental:
             assert 1 not in api.served, "the poll read an old row again"
     assert link.title(2) == ("Row 2 edited" if api.edits_found_by else "Row 2")
+    assert_refuses_any_one_mistake(api)
 
 
 @pytest.mark.parametrize("fake", WITH_ACCOUNTS)
@@ -54,16 +64,3 @@ def test_it_waits_when_the_api_says_so_in_its_own_way(link, fake):
     assert link.subscription.wait_for_run(after=1)["outcome"] == "waiting"
     first, *later = [exchange.at for exchange in api.exchanges if exchange.reply is throttled]
     assert [at for at in later if at < first + seconds] == []
-
-
-@pytest.mark.parametrize("fake", FAKES)
-def test_its_fake_refuses_each_of_its_requests_with_any_one_part_wrong(link, fake):
-    api = fake(rows=4)
-    link.start(api, destination={"type": "none"})
-    link.caught_up()
-    link.run()
-    sent = [exchange.request for exchange in api.exchanges if exchange.request.path != api.token_path]
-    assert len(sent) >= 2
-    for request in sent:
-        assert api(request).status in (200, 304)
-        assert [wrong for wrong in wrong_versions(request) if api(wrong).status < 400] == []
