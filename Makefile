@@ -56,7 +56,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy layers/pollhook cli/pollhook_cli checks benchmarks
-	$(BIN)/mypy --explicit-package-bases functions examples
+	MYPYPATH=cli $(BIN)/mypy --explicit-package-bases functions examples
 	$(BIN)/lint-imports
 	$(BIN)/cfn-lint template.yaml
 	$(BIN)/python -m tests.support.translated_template | $(BIN)/cfn-lint -

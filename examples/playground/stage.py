@@ -1,0 +1,110 @@
+"""A local stack between one example's fake API and the stand-in app."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Generic, TypeVar
+
+import requests
+
+from examples.playground.app import App
+from examples.playground.files import EXAMPLES, connector_of, subscription_of
+from examples.playground.server import Server
+from pollhook.model.exact_json import Json
+from pollhook_cli.local.http import Request, serve
+from pollhook_cli.local.stack import LocalStack, local_stack
+from pollhook_cli.output import heading, say
+
+Api = TypeVar("Api", bound=Server)
+
+ROUTE = "/tenants/acme/subscriptions/example"
+_RUN_SECONDS = 2
+"""Far less than on AWS, so that a walk of a few pages needs follow-up runs."""
+_PATIENCE_SECONDS = 180
+_MOST_LINES = 12
+
+
+@dataclass
+class Stage(Generic[Api]):
+    example: str
+    api: Api
+    app: App
+    app_url: str
+    stack: LocalStack
+
+    @cached_property
+    def session(self) -> requests.Session:
+        session = requests.Session()
+        session.trust_env = False  # A proxy could not reach this machine's loopback.
+        return session
+
+    def call(self, method: str, route: str, body: Json = None) -> Json:
+        reply = self.session.request(method, f"{self.stack.url}/v1{route}", json=body, timeout=_PATIENCE_SECONDS)
+        reply.raise_for_status()
+        return reply.json() if reply.content else None
+
+    def subscribe(self, secrets: dict[str, str], file: str = "subscription.yaml") -> None:
+        """Returns once the first poll is over."""
+        self.call("PUT", ROUTE, subscription_of(self.example, self.app_url, secrets, file))
+        self.wait_until(lambda: (status := self.call("GET", ROUTE)["status"])["runs"] or status["baseline"] == "done")
+
+    def poll(self) -> None:
+        """Stands in for the schedule's next tick, so that nobody has to wait for it."""
+        self.call("POST", f"{ROUTE}/poll")
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        """And then until the workers are through."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition() or self.stack.queued():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{self.example} is stuck: {self.call('GET', '/subscriptions')['items']}")
+            time.sleep(0.1)
+
+    def wait_for(self, count: int, path: str = "") -> None:
+        """Until the app has received that many calls in all."""
+        self.wait_until(lambda: len(self.app.received(path)) >= count)
+
+    @contextmanager
+    def scene(self, title: str) -> Iterator[None]:
+        """Afterwards, shows what the API answered and what the app received."""
+        heading(title)
+        asked, called = len(self.api.log), len(self.app.log)
+        yield
+        runs = ((status, len(list(same))) for status, same in groupby(self.api.statuses()[asked:]))
+        say("  API  " + ", ".join(f"{status} x{count}".removesuffix(" x1") for status, count in runs), "dim")
+        calls = self.app.log[called:]
+        for exchange in calls[:_MOST_LINES]:
+            say(f"  app  {_described(exchange.request)}")
+        if len(calls) > _MOST_LINES:
+            say(f"  app  and {len(calls) - _MOST_LINES} more")
+
+
+@contextmanager
+def staged(example: str, api: Api) -> Iterator[Stage[Api]]:
+    """With the example's connector in place, and its handlers."""
+    app = App()
+    with (
+        serve(api) as api_url,
+        serve(app) as app_url,
+        local_stack(
+            handlers=EXAMPLES / example / "handlers",
+            parameters={"BudgetSeconds": _RUN_SECONDS},
+            environment={"POLLHOOK_APP_URL": app_url},
+        ) as stack,
+    ):
+        stage = Stage(example, api, app, app_url, stack)
+        name = subscription_of(example, app_url, {})["connector"]
+        stage.call("PUT", f"/connectors/{name}", connector_of(example, api_url))
+        with stage.session:
+            yield stage
+
+
+def _described(request: Request) -> str:
+    if request.path != "/hooks":
+        return f"{request.method} {request.path} {request.body.decode()}"
+    event = json.loads(request.body)
+    return f"{event['type']} {json.dumps(event['data']['item'])}"
