@@ -57,7 +57,7 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy layers/pollhook cli/pollhook_cli checks benchmarks
 	MYPYPATH=cli $(BIN)/mypy --explicit-package-bases functions examples
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/cfn-lint template.yaml
 	$(BIN)/python -m tests.support.translated_template | $(BIN)/cfn-lint -
 

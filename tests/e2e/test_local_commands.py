@@ -57,7 +57,9 @@ def watched(task_api, tmp_path):
 
 
 def run(*arguments, **environment):
-    return subprocess.run([POLLHOOK, *arguments], capture_output=True, text=True, env=os.environ | environment)
+    return subprocess.run(
+        [POLLHOOK, *arguments], capture_output=True, text=True, env=os.environ | environment, timeout=300
+    )
 
 
 def changes(lines):
@@ -121,6 +123,13 @@ def test_dev_says_when_its_port_is_taken():
     assert (done.returncode, done.stderr) == (1, f"error: cannot listen on port {port}: Address already in use\n")
 
 
+def test_dev_refuses_a_parameter_that_the_template_lacks():
+    done = run("dev", "--port", "0", "--parameter", "Budget=3")
+
+    assert done.returncode == 2
+    assert "no Budget, only AlarmEmail" in done.stderr
+
+
 def test_the_demo_shows_every_kind_of_change(start):
     demo = start("demo", "--seconds", "120")
     missing = {"item.created", "item.updated", "item.deleted", "trigger.entered", "trigger.left"}
@@ -149,6 +158,9 @@ def test_watch_resumes_from_its_state_where_it_was_stopped(start, watched, tmp_p
 
     assert second.returncode == 0, second.stderr
     assert changes(second.stdout.splitlines()) == [("item.created", "4"), ("item.deleted", "2"), ("item.updated", "1")]
+    other = run(*arguments, "--once", "--config", "account=other", TASKS_TOKEN="right")
+    assert (other.returncode, other.stdout) == (2, "")
+    assert "another connector or config" in other.stderr
 
 
 def test_watch_once_fails_with_the_cause_when_the_poll_fails(watched):

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from pollhook_cli.failure import Failure
+from pollhook_cli.failure import BadInput, Failure
 from pollhook_cli.local.interrupt import until_interrupted
 from pollhook_cli.local.metrics import is_metric_line
 from pollhook_cli.local.stack import local_stack
+from pollhook_cli.local.template import read_template
 from pollhook_cli.printable import printable
 
 
@@ -33,10 +34,14 @@ def dev(
     Example: pollhook dev --port 8400 --state .pollhook
     """
     parameters = {"BudgetSeconds": budget, **dict(pair.partition("=")[::2] for pair in parameter or [])}
+    known = read_template()["Parameters"]
+    if unknown := parameters.keys() - known:
+        raise BadInput(f"--parameter: the template has no {min(unknown)}, only {', '.join(known)}")
     with (
         until_interrupted(),
         local_stack(port=port, state=state, handlers=handlers, parameters=parameters, on_log=_show) as stack,
     ):
+        stack.run_workers(True)  # `watch` saves its state with them stopped.
         typer.echo(f"Ready: the HTTP API is at {stack.url}/v1, the emulator at {stack.emulator.url}. Ctrl-C stops.")
         os.waitpid(stack.emulator.pid, 0)
         raise Failure("the emulator has stopped")

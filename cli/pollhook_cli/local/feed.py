@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from pollhook.model.exact_json import Json, loads
-from pollhook_cli.failure import Failure
+from pollhook_cli.failure import BadInput, Failure
 from pollhook_cli.local.http import Request, Response, serve
 from pollhook_cli.local.stack import LocalStack
 from pollhook_cli.output import note
@@ -39,8 +39,7 @@ class Feed:
         with serve(self._receive) as url:
             secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
             destination = {"type": "webhook", "url": url + self._path, "secret": secret, "timeout": "30s"}
-            self._api.call("PUT", ("connectors", _NAME), connector)
-            reply = self._api.call("PUT", _ROUTE, settings | {"connector": _NAME, "destination": destination})
+            reply = self._put(connector, settings | {"connector": _NAME, "destination": destination})
             try:
                 self._stack.run_workers(True)
                 if reply["status"]["state"] == "paused":
@@ -69,6 +68,15 @@ class Feed:
             if outcome == "waiting":
                 self._note_trouble(status)
 
+    def _put(self, connector: Json, settings: Json) -> Json:
+        try:
+            self._api.call("PUT", ("connectors", _NAME), connector)
+            return self._api.call("PUT", _ROUTE, settings)
+        except Failure as failure:
+            if "?reset=true" in str(failure):
+                raise BadInput("the state folder is of another connector or config: use a new one") from None
+            raise
+
     def _receive(self, request: Request) -> Response:
         if not secrets.compare_digest(request.path.encode(), self._path.encode()):
             return Response(HTTPStatus.NOT_FOUND)
@@ -94,7 +102,8 @@ class Feed:
         if cause := last_run.get("error") or status["cause"]:
             troubles.add(f"{last_run.get('outcome')}: {cause}")
         if status["held_deletes"]:
-            troubles.add(f"{status['held_deletes']} items vanished at once, so their deletes are held back")
+            release = f"pollhook sweep local/{_NAME} --force --url {self._stack.url}"
+            troubles.add(f"{status['held_deletes']} items vanished at once. If they were really deleted: {release}")
         if status["dead_letters"]:
             letters = self._api.entries((*_ROUTE, "dead-letters"))
             troubles |= {f"skipped item {letter['key'] or 'without a key'}: {letter['error']}" for letter in letters}
