@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from io import BytesIO
 from functools import cache
+from io import BytesIO
 from typing import Any, Protocol
 
 import requests

@@ -1,0 +1,26 @@
+"""What a `Source` needs beside a client, for tests of requests alone."""
+
+from contextlib import nullcontext
+
+from pollhook.model.grant import Grant
+
+
+class OpenGate:
+    def enter(self):
+        pass
+
+    def close(self, until):
+        pass
+
+
+class MemoryGrants:
+    grant = Grant()
+
+    def read(self):
+        return self.grant
+
+    def locked(self):
+        return nullcontext(self.grant)
+
+    def save(self, grant):
+        self.grant = grant

@@ -1,0 +1,99 @@
+"""Each function's role allows the AWS calls that it makes, and no others."""
+
+from functools import cache
+
+import pytest
+
+from pollhook_cli.local.template import read_template
+from tests.support.tour import toured
+
+FUNCTIONS = ["api", "poller", "worker", "ingress", "watchdog"]
+ARN = "arn:${AWS::Partition}:%s:${AWS::Region}:${AWS::AccountId}:%s"
+RESOURCES = {
+    "dynamodb": {f"{name}_table": f"{name.title()}Table.Arn" for name in ("config", "state", "data")},
+    "sqs": {"queue_url": "Queue.Arn"},
+    "kms": {"key_id": "Key.Arn"},
+    "events": {"event_bus": "EventBus.Arn"},
+    "scheduler": {"schedule_group": ARN % ("scheduler", "schedule/${ScheduleGroup}/*")},
+    "lambda": {name: ARN % ("lambda", f"function:${{AWS::StackName}}-{name}") for name in FUNCTIONS},
+    "s3": {"bucket": "${Bucket.Arn}/*"},
+}
+NAMED_OTHERWISE = {
+    "send_message_batch": "SendMessage",
+    "invoke": "InvokeFunction",
+    "delete_objects": "DeleteObject",
+    "list_objects_v2": "ListBucket",
+}
+
+
+def needs_of(call):
+    request = call.request
+    action = NAMED_OTHERWISE.get(call.operation) or call.operation.title().replace("_", "")
+    named = [request.get(key) for key in ("TableName", "QueueUrl", "KeyId", "GroupName", "FunctionName", "Bucket")]
+    named += [*request.get("RequestItems", ()), *(entry.get("EventBusName") for entry in request.get("Entries", ()))]
+    [name] = set(filter(None, named))
+    yield f"{call.service}:{action}", "Bucket.Arn" if action == "ListBucket" else RESOURCES[call.service][name]
+    if "Target" in request:
+        yield "iam:PassRole", {"scheduler_role_arn": "SchedulerRole.Arn"}[request["Target"]["RoleArn"]]
+
+
+def needs_of_lambda_itself(function):
+    """Lambda writes the log, and polls the queue, under the function's role."""
+    yield from ((f"logs:{action}", f"{function.title()}Logs.Arn") for action in ("CreateLogStream", "PutLogEvents"))
+    if function == "worker":
+        yield from (
+            (f"sqs:{action}", "Queue.Arn") for action in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")
+        )
+
+
+@cache
+def resources():
+    return read_template()["Resources"]
+
+
+def statements_of(role):
+    properties = resources()[role]["Properties"]
+    assert properties.keys() == {"AssumeRolePolicyDocument", "Policies"}
+    return [statement for policy in properties["Policies"] for statement in policy["PolicyDocument"]["Statement"]]
+
+
+def allowed_to(role):
+    def listed(value):
+        return value if isinstance(value, list) else [value]
+
+    return {
+        (action, resource.get("Fn::Sub") or ".".join(resource["Fn::GetAtt"]))
+        for statement in statements_of(role)
+        for action in listed(statement["Action"])
+        for resource in listed(statement["Resource"])
+    }
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_functions_role_allows_exactly_its_calls(function):
+    calls = [call for call in toured().world.calls if call.function == function and call.service != "http"]
+    needed = {need for call in calls for need in needs_of(call)} | set(needs_of_lambda_itself(function))
+    role, _ = resources()[f"{function.title()}Function"]["Properties"]["Role"]["Fn::GetAtt"]
+    allowed = allowed_to(role)
+
+    assert {"denied": needed - allowed, "unused": allowed - needed} == {"denied": set(), "unused": set()}
+
+
+def test_the_schedulers_role_can_be_passed_to_scheduler_alone():
+    statements = [statement for function in FUNCTIONS for statement in statements_of(f"{function.title()}Role")]
+    conditions = [statement["Condition"] for statement in statements if statement["Action"] == "iam:PassRole"]
+
+    assert conditions == [{"StringEquals": {"iam:PassedToService": "scheduler.amazonaws.com"}}] * 3
+
+
+def test_the_schedulers_role_reaches_exactly_what_schedules_name():
+    targets = [call.request["Target"] for call in toured().world.calls if call.operation == "create_schedule"]
+
+    assert {(target["Arn"], target["DeadLetterConfig"]["Arn"]) for target in targets} == {
+        ("poller", "scheduler_dlq_arn")
+    }
+    assert allowed_to("SchedulerRole") == {
+        ("lambda:InvokeFunction", RESOURCES["lambda"]["poller"]),
+        ("lambda:InvokeFunction", RESOURCES["lambda"]["watchdog"]),  # by the template's own schedule
+        ("sqs:SendMessage", "SchedulerDeadLetterQueue.Arn"),
+    }
