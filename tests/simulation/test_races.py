@@ -79,3 +79,52 @@ def test_a_sweep_gets_on_although_each_poll_uses_up_the_budget_s_window(scripted
     items.pop()
     scripted.world.run(3600)
     assert scripted.story("id")[2:] == [("deleted", 2)]
+
+
+def feed(*pages):
+    """A change feed whose cursor counts its pages."""
+
+    def api(request):
+        read = int(request.query.get("since", 0))
+        return {"data": pages[read] if read < len(pages) else [], "next": str(min(read + 1, len(pages)))}
+
+    return api
+
+
+FEED = {
+    "request": {"url": "https://api.test/items", "params": {"since": "{{ cursor }}"}},
+    "items": "body.data",
+    "version": "version",
+    "cursor": {"type": "token", "next": "body.next"},
+}
+
+
+def test_an_old_tombstone_does_not_delete_what_a_detail_has_shown_to_be_back(scripted):
+    history = feed([{"id": 1, "version": 1}], [{"id": 1, "version": 2, "deleted": True}], [{"id": 1, "version": 3}])
+    connector = FEED | {"tombstone": "deleted", "detail": DETAIL, "pagination": {"type": "cursor"}}
+    scripted.subscribe(
+        lambda request: history(request) if request.path == "/items" else {"id": 1, "version": 3}, connector
+    )
+    scripted.world.settle()
+    assert scripted.story("version") == [("created", 3)]
+
+
+def test_a_feed_s_old_entry_neither_replaces_a_pushed_state_nor_blocks_a_capped_poll(scripted):
+    history = feed([], [{"id": 1, "version": 1}, {"id": 2, "version": 1}, {"id": 3, "version": 1}])
+    scripted.subscribe(history, FEED | {"push": PUSH}, max_items_per_poll=1)
+    scripted.world.settle()
+    scripted.push({"id": 1, "version": 2})
+    for _ in range(3):
+        scripted.poll()
+    assert scripted.story("id") == [("created", 1), ("created", 2), ("created", 3)]
+
+
+def test_an_item_that_only_an_unfinished_page_showed_is_found_missing_later(scripted):
+    pages = {"1": [{"id": 1}], "2": [{"id": 2}, {"id": 3}]}
+    connector = PAGES | {"deletes": "absent"}
+    scripted.subscribe(lambda request: pages.get(request.query["page"], []), connector, max_items_per_poll=2)
+    scripted.world.settle()
+    pages["2"] = []
+    for _ in range(2):
+        scripted.poll()
+    assert scripted.story("id")[2:] == [("deleted", 2)]

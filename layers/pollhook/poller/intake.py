@@ -30,39 +30,44 @@ class Intake:
         self.changes = 0
         """How many that are not silent this run has enqueued."""
 
-    def sift(self, observations: Sequence[Observation]) -> tuple[list[Observation], bool]:
-        """Those that are not known, and whether none of them is older than what is."""
+    def sift(self, observations: Sequence[Observation]) -> tuple[list[Observation], set[str]]:
+        """Those that are not known, and the slots of the ones among them that are older than what is."""
         run = self._run
         run.lease.keep()
         slots = [observation.slot for observation in observations]
         pending = self.ledger.entries(set(slots))
         heads = Records(run.stack.data, run.setup.address.id).heads(slots)
-        unknown, settled = [], True
+        unknown, older = [], set()
         for observation in observations:
             head, entries = heads.get(observation.slot), pending.get(observation.slot, ())
             verdict = novelty(observation, head, entries, immutable=run.setup.connector.immutable)
-            settled &= verdict != "older"
+            if verdict == "older":
+                older.add(observation.slot)
             if verdict != "known":
                 unknown.append(observation.but(silent=False) if observation.silent and head else observation)
         run.tally.known += len(observations) - len(unknown)
-        return unknown, settled
+        return unknown, older
 
     def admit(self, observations: Sequence[Observation], *, room: int | None = None) -> Admission:
-        """`room` limits those that are not silent. Raises Wait if the worker is too far behind."""
-        enqueued_before, changes_before, all_settled = self._run.tally.enqueued, self.changes, True
+        """`room` limits those that are news. Raises Wait if the worker is too far behind."""
+        enqueued_before, settled = self._run.tally.enqueued, True
         for chunk in chunks(observations, _CHUNK):
             if self._run.tally.enqueued > enqueued_before and not self._run.has_time():
                 raise Wait(self._run.now(), "the time budget is used up")
-            unknown, settled = self.sift(chunk)
-            fitting = unknown if room is None else _fitting(unknown, room - (self.changes - changes_before))
+            unknown, older = self.sift(chunk)
+            fitting = unknown
+            if room is not None:
+                # An older state never becomes known, so it would take the room again in every poll.
+                news = [index for index, o in enumerate(unknown) if not (o.silent or o.slot in older)]
+                fitting, room = unknown[: news[room]] if len(news) > room else unknown, room - len(news)
             if fitting:
                 self.ledger.make_room()
                 with self.ledger.trimming():
                     self._enqueue(fitting)
             if len(fitting) < len(unknown):
                 return Admission(cut=True, settled=False)
-            all_settled &= settled
-        return Admission(cut=False, settled=all_settled)
+            settled &= not older
+        return Admission(cut=False, settled=settled)
 
     def _enqueue(self, observations: list[Observation]) -> None:
         run, lease = self._run, self._run.lease
@@ -101,10 +106,3 @@ class Intake:
             lease.checkpoint()
         run.stack.queue.send(run.setup.address, BatchEnd(batch=batch, deadline=deadline), group=batch)
         lease.note(batch=None, batch_deadline=None)
-
-
-def _fitting(observations: list[Observation], room: int) -> list[Observation]:
-    for index, observation in enumerate(observations):
-        if (room := room - (not observation.silent)) < 0:
-            return observations[:index]
-    return observations

@@ -7,6 +7,7 @@ from pollhook.aws.seen import Seen
 from pollhook.aws.staged import Staged
 from pollhook.model.exact_json import digest_of
 from pollhook.model.observation import Observation
+from pollhook.model.paging import TokenCursor, UrlCursor
 from pollhook.model.state import Sweeping
 from pollhook.model.walk import Care, Walk
 from pollhook.poller.context import Context
@@ -33,6 +34,8 @@ class Polling:
         stored = lease.progress.walk
         if stored and stored.shape != walking.shape(self._connector, self._connector.request):
             stored = None
+        if stored and self._riding:  # its last page may have been read before, and shown items that are gone now
+            lease.note(sweep=self._riding.but(listing=None))
         try:
             self._walk(stored or self._begin())
         except CursorExpired:
@@ -116,6 +119,9 @@ class Polling:
             self._run.tally.known += len(page.observations) if page else 0
             return Admission(cut=False, settled=True)
         observations = admission.prepared(self._setup, lease.progress, page)
+        if isinstance(self._connector.cursor, TokenCursor | UrlCursor):
+            # A feed's old entry is history however often it is read, so all its polls count as one witness.
+            observations = [observation.but(walk=0) for observation in observations]
         if admission.needs_staging(self._setup) and not (step.walk.done and step.walk.pages == 1):
             return self._stage(observations, step.walk)
         taken = self._intake.admit(observations, room=self._room)

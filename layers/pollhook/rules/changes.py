@@ -12,7 +12,7 @@ from pollhook.model.observation import Observation
 from pollhook.model.record import Announcement, Contents, Doubt, Happening, Head, Record
 from pollhook.model.setup import Setup
 from pollhook.model.stamps import as_iso
-from pollhook.rules.items import compared_part, laid_over
+from pollhook.rules.items import compared_part, laid_over, observe
 from pollhook.rules.known import compare
 
 Standing = Literal["older", "doubted", "equal", "newer"]
@@ -44,6 +44,13 @@ def standing(connector: Connector, head: Head | None, observation: Observation) 
 
 def _final(connector: Connector, observation: Observation) -> bool:
     return connector.immutable and observation.kind == "item"
+
+
+def outrun_by_detail(connector: Connector, record: Record, observation: Observation) -> bool:
+    """A detail is read later than its listing, and may show that the item came back after this tombstone."""
+    if not (connector.detail and record.head.live and observation.kind == "tombstone"):
+        return False
+    return compare(observation, observe(connector, loads(record.contents.item or "null"), 0)) < 0
 
 
 def passed_over(record: Record, observation: Observation, *, doubted: bool) -> Record:

@@ -40,7 +40,7 @@ def _decide(task: Context, loaded: Loaded | None, observation: Observation) -> t
     """The next record, and whether the observation became a dead letter on the way."""
     connector, record = task.setup.connector, loaded.record if loaded else None
     standing = changes.standing(connector, record.head if record else None, observation)
-    if record and standing in ("older", "doubted"):
+    if record and (standing in ("older", "doubted") or changes.outrun_by_detail(connector, record, observation)):
         return changes.passed_over(record, observation, doubted=standing == "doubted"), False
     if standing == "equal":
         return changes.marked(record, observation), False
