@@ -87,6 +87,7 @@ Globals:
       ApplicationLogLevel: INFO # Metric lines count as INFO: a higher level would blind the alarms.
     Environment:
       Variables:
+        MALLOC_MMAP_THRESHOLD_: "524288" # Else each thread keeps the memory of the largest item that it has seen.
         POLLHOOK_STACK: !Ref AWS::StackName
         POLLHOOK_CONFIG_TABLE: !Ref ConfigTable
         POLLHOOK_STATE_TABLE: !Ref StateTable
@@ -529,6 +530,7 @@ Resources:
       CodeUri: functions/watchdog/
       Role: !GetAtt WatchdogRole.Arn
       Timeout: 240
+      MemorySize: 512 # For its share of a CPU: see docs/operations.md.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 300}
 
   WatchdogLogs:
