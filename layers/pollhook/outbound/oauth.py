@@ -78,7 +78,7 @@ class Tokens:
     def _exchange(self, refresh: str | None) -> dict[str, str]:
         form = {**self._form, "grant_type": "refresh_token" if refresh else "client_credentials"}
         form |= {"refresh_token": refresh} if refresh else {}
-        basic = basic_credentials(escape(form["client_id"]), escape(form.get("client_secret", "")))
+        basic = basic_credentials(escape(form.get("client_id", "")), escape(form.get("client_secret", "")))
         reply = self._post(form, {})
         if reply.status == 401 and b"invalid_grant" not in reply.content and form.pop("client_secret", ""):
             reply = self._post(form, {"Authorization": f"Basic {basic}"})  # servers differ in where they want it
