@@ -116,3 +116,12 @@ def test_a_batch_reports_what_was_done_what_failed_and_what_it_gave_up_waiting_f
     scene.ask()
     assert scene.changes() == ["created 1", "batch.completed None"]
     assert scene.events[1]["data"] == {"total": 3, "done": 1, "failed": 1, "timed_out": 1, "results": {}}
+
+
+def test_the_news_of_a_suspension_does_not_arrive_after_that_of_its_end(scene):
+    scene.fill(20)
+    scene.accept = lambda event: Response(410)
+    scene.subscribe(events=["item.*", "subscription.state_changed"])
+    scene.accept = lambda event: None
+    scene.ask("resume")
+    assert [event["data"]["state"] for event in scene.events if "state" in event["data"]] == ["suspended", "active"]

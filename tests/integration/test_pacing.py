@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from pollhook.poller import ledger
-from tests.integration.scene import API, PATH
+from tests.integration.scene import API, PATH, iso
 from tests.simulation.world import Response
 
 BUDGET = {"rate_limit": {"requests": 6, "per": "1m"}}
@@ -99,3 +99,22 @@ def test_an_interval_under_a_minute_doubles_while_idle_and_drops_back(scene, tim
     seen = len(times)
     scene.world.run(7)
     assert len(times) == seen + 1
+
+
+def test_a_run_that_stays_up_stops_at_until(scene, times):
+    until = scene.world.now + 3
+    scene.subscribe(schedule={"every": "1s", "until": iso(until)})
+    assert scene.status["state"] == "paused"
+    assert times[-1] <= until
+
+
+def test_a_long_poll_is_not_made_again_after_a_pause(scene, times):
+    def hold(request):
+        if len(times) == 1:
+            scene.world.call("POST", f"{PATH}/pause")
+        scene.world.sleep(2)
+        return {"data": []}
+
+    scene.answer = hold
+    scene.subscribe(schedule={"every": "1m", "long_poll": True})
+    assert len(times) == 1

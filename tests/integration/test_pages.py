@@ -90,12 +90,13 @@ def test_a_missing_items_path_is_an_error_and_not_an_empty_page(scene):
     assert "invalid_auth" in scene.status["cause"]
 
 
-def test_a_stored_position_that_is_refused_is_dropped(scene):
+@pytest.mark.parametrize("status", [403, 422])
+def test_a_stored_position_that_is_refused_is_dropped(scene, status):
     scene.fill(30)
     scene.answer = lambda request: Response(500) if "after" in request.query else scene.keyset_page(request)
     scene.subscribe()
     expired = scene.requests[-1].url
-    scene.answer = lambda request: Response(422) if request.url == expired else scene.keyset_page(request)
+    scene.answer = lambda request: Response(status) if request.url == expired else scene.keyset_page(request)
     assert scene.ask()["outcome"] == "caught_up"
     assert (scene.mirror, len(scene.events)) == (scene.tasks, 30)
 
@@ -180,3 +181,43 @@ def test_one_bad_item_is_one_dead_letter_which_a_mended_connector_can_replay(sce
     scene.ask("dead-letters/replay")
     assert sorted(scene.changes()) == ["created 1", "created 2", "created 3", "updated 3"]
     assert not scene.status["dead_letters"]
+
+
+@pytest.mark.parametrize("kind", ["offset", "number", "link", "token"])
+def test_a_result_cap_that_is_flagged_on_the_first_of_counted_pages_is_passed(scene, kind):
+    scene.fill(45)
+    page, connector = counted_pages(scene, kind)
+
+    def capped(request):
+        reply = page(request)
+        return Response(200, reply.body | {"total": len(scene.matching(request))}, reply.headers)
+
+    scene.answer = capped
+    scene.subscribe(connector | {"responses": [{"when": "body.total > `20`", "then": "truncated"}]})
+    assert (scene.status["last_run"]["outcome"], scene.mirror) == ("caught_up", scene.tasks)
+
+
+@pytest.mark.parametrize("start", ["beginning", "now"])
+def test_numbered_links_that_come_round_again_are_an_error(scene, start):
+    def wrapping(request):
+        number = int(request.query.get("page", 1))
+        return {"data": [{"id": number}], "next": f"{API}?page={number % 3 + 1}"} if len(scene.requests) < 30 else {}
+
+    scene.answer = wrapping
+    scene.subscribe({"request": {"url": API}, "cursor": None}, start=start)
+    assert "repeated" in scene.status["last_run"]["error"]
+
+
+def test_a_304_to_a_cursor_that_is_sent_as_a_header_is_no_news(scene):
+    scene.fill(3)
+    scene.subscribe({"request": {"url": API, "headers": {"If-Modified-Since": "{{ cursor }}"}}})
+    cursor = scene.status["cursor"]
+    scene.answer = lambda request: Response(304)
+    assert (scene.ask()["outcome"], scene.status["cursor"]) == ("caught_up", cursor)
+
+
+def test_a_filter_is_left_out_where_the_connector_has_no_cursor(scene):
+    scene.fill(3)
+    scene.subscribe({"cursor": None})
+    scene.ask()
+    assert ([request.url for request in scene.requests], scene.mirror) == ([API, API], scene.tasks)

@@ -19,6 +19,8 @@ _YEAR_2000 = 946_684_800
 
 
 def likely_mistakes(connector: Connector, step: Step) -> Iterator[str]:
+    if connector.cursor is None and connector.request.uses("cursor"):
+        yield "cursor: there is none, so {{ cursor }} never has a value, and every poll reads the whole list"
     if step.reply is None or not step.reply.ok:
         return
     if not step.page.observations:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from pollhook.aws.letters import Letters
 from pollhook.aws.stack import Stack
-from pollhook.model.messages import Label, ReplayAll
+from pollhook.model.messages import NOTICES, Label, ReplayAll
 from pollhook.model.state import Ask, State
 from pollhook.model.subscription import Subscription
 from pollhook.rules import schedules, status
@@ -25,7 +25,7 @@ def ask(stack: Stack, state: State, kind: Ask, detail: str = "") -> None:
 def announce(stack: Stack, subscription: Subscription, before: State, after: State) -> None:
     notice = status.change_notice(before, after, stack.runtime.now())
     if notice and subscription.wants("subscription.state_changed"):
-        stack.queue.send(after.address, notice, group="notices")
+        stack.queue.send(after.address, notice, group=NOTICES)
 
 
 def pause(stack: Stack, subscription: Subscription, state: State, cause: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pollhook.aws.blobs import Blobs
 from pollhook.aws.clients import Clients, Incomplete
-from pollhook.model.messages import Address, Message, Observed, Replay
+from pollhook.model.messages import NOTICES, Address, Message, Observed, Replay
 from pollhook.model.setup import Setup
 from pollhook.model.stored import FORMAT, Stored, check_format, decode, encode
 from pollhook.rules.responses import backoff
@@ -45,7 +45,7 @@ class Queue:
             # SQS drops a repeat of an id. That must never be the content's: an item may return to an earlier state.
             about = message.observation if isinstance(message, Observed) else message
             identifier = message.observation.id if isinstance(message, Observed) else self._runtime.new_id()
-            group = address.id if one_line else f"{address.id}.{about.slot}"
+            group = address.id if one_line and about.slot != NOTICES else f"{address.id}.{about.slot}"
             entries.append(self._entry(address, message, identifier, group))
         if one_line:  # an entry that fails in a batch would land behind the others when it is sent again
             for entry in entries:

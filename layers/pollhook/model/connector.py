@@ -180,8 +180,6 @@ class Connector(Section, frozen=True):
         if self.request.uses("page") and not numbered:
             yield "pagination", "{{ page }} needs the type token, offset or number"
         sent = self.request.uses("cursor")
-        if sent and (self.cursor is None or isinstance(self.cursor, UrlCursor)):
-            yield "cursor", "{{ cursor }} needs the type timestamp, number or token"
         if isinstance(self.cursor, TokenCursor) and not sent:
             yield "cursor", "this type needs {{ cursor }} in the request"
         advances = isinstance(self.cursor, UrlCursor | TokenCursor) or (sent and self.stamp_field)

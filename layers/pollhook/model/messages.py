@@ -44,6 +44,10 @@ class BatchEnd(Stored, frozen=True, kw_only=True, tag="batch_end"):
     deadline: float
 
 
+NOTICES = "notices"
+"""The slot that all notices share, so that they keep their order as an item's events do."""
+
+
 class Notice(Stored, frozen=True, kw_only=True, tag="notice"):
     """An event about the subscription itself."""
 

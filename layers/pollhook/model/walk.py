@@ -43,6 +43,7 @@ class Query(Stored, frozen=True, kw_only=True):
     """The last stamp read, to check the order across pages."""
     trail: str | None = None
     """An earlier position, to notice a loop."""
+    trail_at: int = 0
     probing: bool = False
 
 

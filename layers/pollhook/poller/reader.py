@@ -118,9 +118,10 @@ class Reader:
         if verdict.action == "reset":
             raise CursorExpired(verdict.cause)
         if verdict.action == "fail":
-            # A refused key says nothing against the position.
-            raise (Failure if reply.status in (401, 403) else PositionRefused)(verdict.cause)
-        if reply.status == 304 and validator:
+            # A refused key says nothing against the position. A 403 may: a signed link gets one once it has expired.
+            raise (Failure if reply.status == 401 else PositionRefused)(verdict.cause)
+        # The cursor may be a condition too, as in `If-Modified-Since: {{ cursor }}`.
+        if reply.status == 304 and (validator or (walk.pages == 0 and walk.origin is not None)):
             return Step(None, walk.but(pages=1, date=reply.date, done=True), fetched, validator)
         truncated, began = verdict.action == "truncated", microseconds(walk.began)
         page = read_page(connector, reply, self._source.mask, fetched=fetched, walk=began, truncated=truncated)

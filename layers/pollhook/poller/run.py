@@ -66,7 +66,7 @@ class _Run:
                 stack.queue.send(state.address, Probe())
             self._end(LastRun(kind="poll", outcome="waiting", error=f"suspended: {state.suspended}"), agenda.NEVER)
             return
-        shift = Shift(Context(stack, http, setup, lease, deadline, self._tally))
+        shift = Shift(Context(stack, http, setup, lease, min(deadline, until or deadline), self._tally))
         summary = shift.work()
         self._end(summary, stack.runtime.now() if shift.stays_up else shift.next_at)
 

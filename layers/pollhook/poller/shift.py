@@ -38,6 +38,8 @@ class Shift:
                 break
             if self._kind:
                 lease.checkpoint()
+                if lease.outdated:
+                    break
             if self._poll_at <= run.now():
                 self._poll()
             if self._sweep_at <= run.now() and not self._yielded and (self._kind is None or run.may_go_on()):
@@ -80,7 +82,7 @@ class Shift:
                 return False
             run.sleep(min(left, _NAP))
             lease.look()
-        return not lease.outdated
+        return run.now() < run.deadline and not lease.outdated
 
     def _poll(self) -> None:
         run, lease = self._run, self._lease

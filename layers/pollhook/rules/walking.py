@@ -52,7 +52,8 @@ def advance(connector: Connector, request: Request, walk: Walk, page: Page, now:
     cursor = filtered if isinstance(filtered, StampCursor) else None
 
     if page.truncated:
-        return _past_the_cap(cursor, walk if walk.query.shifting else walk.but(reached=walk.high))
+        past_a_seam = walk.query.shifting and walk.query.position is not None
+        return _past_the_cap(cursor, walk if past_a_seam else walk.but(reached=_higher(walk.reached, high)))
     if isinstance(connector.pagination, CursorPages):
         return _from_advanced_cursor(cursor, walk.but(reached=walk.high), page)
     if walk.fell and walk.query.since != walk.start:
@@ -119,11 +120,11 @@ def _along_stable_pages(connector: Connector, walk: Walk, page: Page) -> Walk:
 
 
 def _moved(walk: Walk, following: Json, current: Json) -> Query:
-    """Remembers the position at each power of two, which finds a loop of any length in constant space."""
+    """Remembers a position each time the page count has doubled, which finds a loop of any length in constant space."""
     mark = digest_of(following, size=6)
     if following == current or mark == walk.query.trail:
         raise Failure("the API repeated a page token or link, so the walk would never end")
-    return walk.query.but(trail=mark) if walk.pages.bit_count() == 1 else walk.query
+    return walk.query.but(trail=mark, trail_at=walk.pages) if walk.pages >= 2 * walk.query.trail_at else walk.query
 
 
 def _along_shifting_pages(
@@ -141,6 +142,10 @@ def _along_shifting_pages(
     first, last = (rows[0], rows[-1]) if rows else (None, None)
     here = Edge(position=query.position, following=following, first=first, last=last, high=high)
     seam = seams.cross(query.seam, here, rows) if careful else seams.skip(query.seam, here)
+    if seam.behind is None:
+        query = query.but(trail=None)  # it starts again, so positions will rightly come round
+    elif query.seam.behind and seam.behind.position != query.seam.behind.position:
+        query = _moved(walk, seam.behind.position, query.seam.behind.position)
     more, position = seams.next_position(seam)
     walk = walk.but(query=query.but(seam=seam, position=position), done=not more)
     if seam.behind is None or seam.ahead or (seam.unchecked and walk.care != "never"):

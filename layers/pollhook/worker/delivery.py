@@ -76,7 +76,7 @@ def deliver_letter(task: Context, parcel: Parcel, *, trial: bool = False) -> boo
     return succeeded
 
 
-def deliver_in_turn(task: Context, parcel: Parcel) -> Delivery:
+def deliver_in_turn(task: Context, parcel: Parcel, *, trial: bool = False) -> Delivery:
     """Delivers new events, after any earlier ones in their line that a suspension set aside."""
     slot, earlier = parcel.label.slot, []
     if task.state.letters or task.receives > 1:
@@ -85,8 +85,8 @@ def deliver_in_turn(task: Context, parcel: Parcel) -> Delivery:
         task.subscriber.learn(task.stack.states.count_letter(task.setup.address.id))
         return Delivery(succeeded=False)
     for label in (label for label in earlier if label.parked):
-        if (letter := task.letters.open(label.id)) and not deliver_letter(task, letter):
+        if (letter := task.letters.open(label.id)) and not deliver_letter(task, letter, trial=trial):
             still = task.letters.open(label.id)
             if still and still.label.parked:
                 return shelve(task, parcel, still.label.error, parked=True)
-    return deliver(task, parcel)
+    return deliver(task, parcel, trial=trial)

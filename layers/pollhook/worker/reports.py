@@ -5,9 +5,9 @@ import msgspec
 from pollhook.aws.batches import Batches
 from pollhook.model import limits
 from pollhook.model.event import event_id, read_event, write_event
-from pollhook.model.exact_json import Json, digest
-from pollhook.model.messages import BatchEnd, Label, Notice, Parcel
-from pollhook.model.stamps import as_iso
+from pollhook.model.exact_json import Json
+from pollhook.model.messages import NOTICES, BatchEnd, Label, Notice, Parcel
+from pollhook.model.stamps import as_iso, read_instant
 from pollhook.worker import delivery
 from pollhook.worker.context import Context, Later
 
@@ -23,7 +23,7 @@ def report_batch(task: Context, message: BatchEnd) -> None:
         event = write_event(address, event_id(address, message.batch), "batch.completed", as_iso(task.now()), data)
         batches.save_report(message.batch, event)
     if event:
-        delivery.deliver_in_turn(task, _parcel(event))
+        delivery.deliver_in_turn(task, Parcel(label=Label(id=f"{message.batch}-batch"), events=(event,)))
         batches.save_report(message.batch, "")
 
 
@@ -52,8 +52,6 @@ def _summary(task: Context, batches: Batches, message: BatchEnd) -> Json:
 
 def deliver_notice(task: Context, message: Notice) -> None:
     """The news of a suspension gets one try in spite of it."""
-    delivery.deliver(task, _parcel(message.event), trial=True)
-
-
-def _parcel(event: str) -> Parcel:
-    return Parcel(label=Label(id=f"{digest(read_event(event).id.encode())}-event"), events=(event,))
+    event = read_event(message.event)
+    label = Label(id=f"{NOTICES}-{read_instant(event.timestamp)}-{event.id}")
+    delivery.deliver_in_turn(task, Parcel(label=label, events=(message.event,)), trial=True)
