@@ -118,3 +118,11 @@ def test_a_long_poll_is_not_made_again_after_a_pause(scene, times):
     scene.answer = hold
     scene.subscribe(schedule={"every": "1m", "long_poll": True})
     assert len(times) == 1
+
+
+def test_a_wait_that_the_token_endpoint_names_is_kept_when_a_poll_is_asked_for(scene, times):
+    scene.answer = lambda request: Response(429, {}, {"Retry-After": "600"})
+    scene.subscribe({"auth": {"type": "oauth2", "token_url": "https://api.test/token", "client_id": "app"}})
+    assert (scene.ask()["outcome"], len(times)) == ("waiting", 1)
+    scene.world.run(900)
+    assert times[1] - times[0] >= 600

@@ -221,3 +221,9 @@ def test_a_filter_is_left_out_where_the_connector_has_no_cursor(scene):
     scene.subscribe({"cursor": None})
     scene.ask()
     assert ([request.url for request in scene.requests], scene.mirror) == ([API, API], scene.tasks)
+
+
+def test_a_link_is_followed_although_a_secret_is_part_of_its_host(scene):
+    scene.fill(15)
+    scene.subscribe({"auth": {"type": "basic", "username": "{{ secrets.account }}"}}, secrets={"account": "test"})
+    assert scene.mirror == scene.tasks

@@ -125,3 +125,12 @@ def test_a_sweep_over_many_runs_and_windows_finds_its_deletes_while_polls_keep_t
     assert scene.mirror == scene.tasks
     assert len(polls) >= 5
     assert max(later - earlier for earlier, later in pairwise(polls)) < 130
+
+
+def test_a_sweep_that_is_asked_for_before_any_poll_has_succeeded_runs_at_once(scene):
+    scene.fill(3)
+    scene.answer = lambda request: Response(404)
+    scene.subscribe({"sweeps": [{"every": "7d"}]})
+    scene.answer = scene.keyset_page
+    run = scene.ask("sweep")
+    assert (run["kind"], run["outcome"], scene.mirror) == ("sweep", "caught_up", scene.tasks)

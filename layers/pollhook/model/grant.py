@@ -15,6 +15,8 @@ class Grant(Stored, frozen=True, kw_only=True):
     spent_given: tuple[str, ...] = ()
     """Fingerprints of refresh tokens that users gave us, and may well give us again."""
     spent_issued: tuple[str, ...] = ()
+    wait_until: float = 0
+    """The token endpoint has asked for no request before this."""
 
     def has_spent(self, token: str) -> bool:
         return _fingerprint(token) in self.spent_given + self.spent_issued

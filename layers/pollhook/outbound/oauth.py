@@ -63,8 +63,13 @@ class Tokens:
         refresh = given = self._form.get("refresh_token")
         if given and grant.refresh and (grant.issued_for == self._issued_for or grant.has_spent(given)):
             refresh = grant.refresh
-        asked_at = self._runtime.now()
-        body = self._exchange(refresh)
+        if (asked_at := self._runtime.now()) < grant.wait_until:
+            raise Wait(grant.wait_until, "the token endpoint asked us to wait")
+        try:
+            body = self._exchange(refresh)
+        except Wait as wait:
+            self._store.save(grant.but(wait_until=wait.until))
+            raise
         try:
             lifetime = float(read_number(body.get("expires_in")))
             renew_at = asked_at + lifetime - min(lifetime / 4, 60)

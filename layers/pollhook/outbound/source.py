@@ -77,7 +77,8 @@ class Source:
         """Follows redirects itself, so that credentials go to the request's own origin and nowhere else."""
         home, url = origin(outgoing.url), outgoing.url
         if link:
-            url = self.mask.reveal(link) if origin(link) == home else link
+            revealed = self.mask.reveal(link)  # a secret, such as an account's name, may be part of the host
+            url = revealed if origin(revealed) == home else link
         for _ in range(limits.REDIRECTS + 1):
             if not is_url(url):
                 raise Failure("the API gave a link or a redirect that is not an http:// or https:// URL")

@@ -77,7 +77,7 @@ def _with_asked_sweep(setup: Setup, progress: Progress, now: float, *, force: bo
     sweep, widest = progress.sweep, sweeps.widest(setup.connector)
     if sweep is None or (force and sweep.index != widest):
         sweep = new_sweep(setup, progress, widest, now)
-    if sweep.phase == "riding":
+    if sweep.phase == "riding" or not progress.baseline_done:
         progress = owe_poll(progress, now).but(backoff=_lifted(progress.backoff))
     sweep = sweep.but(asked=True, force=sweep.force or force)
     return progress.but(sweep=sweep, sweep_backoff=_lifted(progress.sweep_backoff))
