@@ -1,0 +1,179 @@
+"""Writes the OpenAPI file from the table of routes, their docstrings and the models."""
+
+import json
+import re
+from dataclasses import dataclass
+from http import HTTPStatus
+from importlib import metadata
+from inspect import getdoc
+from typing import get_args
+
+from pollhook.api.actions import Rewind
+from pollhook.api.calls import LARGEST_PAGE, PAGE_SIZE
+from pollhook.api.routes import ME, ROUTES, TENANT
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import Json
+from pollhook.model.schema import schema_of
+from pollhook.model.settings import NAME
+from pollhook.model.state import StateName
+from pollhook.model.subscription import Subscription
+from pollhook.rules.status import Status
+
+
+@dataclass(frozen=True)
+class Contract:
+    """What a route takes and gives, by the names of parameters and schemas."""
+
+    statuses: tuple[int, ...] = (200,)
+    takes: str | None = None
+    gives: str | None = None
+    lists: str | None = None
+    options: tuple[str, ...] = ()
+
+
+_ACTION, _DELETE, _EDIT = Contract((202,)), Contract((204,)), ("reset", "If-Match")
+_CONTRACTS = {
+    "list_connectors": Contract(lists="ShownConnector"),
+    "put_connector": Contract((200, 201), takes="Connector", gives="ShownConnector", options=_EDIT),
+    "get_connector": Contract(gives="ShownConnector"),
+    "delete_connector": _DELETE,
+    "list_fleet": Contract(lists="FleetEntry", options=("state", "connector")),
+    "delete_tenant": _DELETE,
+    "list_subscriptions": Contract(lists="ShownSubscription"),
+    "put_subscription": Contract((200, 201), takes="Subscription", gives="ShownSubscription", options=_EDIT),
+    "get_subscription": Contract(gives="ShownSubscription"),
+    "delete_subscription": Contract((204,), options=("If-Match",)),
+    "poll": _ACTION,
+    "sweep": Contract((202,), options=("force",)),
+    "pause": _ACTION,
+    "resume": _ACTION,
+    "rewind": Contract((202,), takes="Rewind"),
+    "list_records": Contract(lists="Record"),
+    "get_record": Contract(gives="Record"),
+    "list_dead_letters": Contract(lists="DeadLetter"),
+    "replay_dead_letters": _ACTION,
+    "delete_dead_letter": _DELETE,
+}
+
+_TEXT, _WHOLE, _FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
+_TEXT_OR_NULL = {"type": ["string", "null"]}
+_NAME = {"type": "string", "pattern": f"^{NAME}$"}
+_PARAMETERS = {
+    "tenant": ("path", _NAME, "Whose subscriptions these are."),
+    "name": ("path", _NAME, "The connector's or the subscription's name."),
+    "key": ("path", _TEXT, "The item's key, percent-encoded."),
+    "id": ("path", _TEXT, "The dead letter's id."),
+    "after": ("query", _TEXT, "The `next` of the page before."),
+    "limit": ("query", _WHOLE | {"minimum": 1, "maximum": LARGEST_PAGE, "default": PAGE_SIZE}, "Entries per page."),
+    "state": ("query", {"enum": get_args(StateName)}, "Only subscriptions in this state."),
+    "connector": ("query", _TEXT, "Only subscriptions that use this connector."),
+    "reset": ("query", _FLAG, "Drop the cursor and keep the records."),
+    "force": ("query", _FLAG, "Release held deletes."),
+    "If-Match": ("header", _TEXT, "An ETag. If it is no longer current, the reply is 412."),
+}
+_SECURITY = {
+    "iam": {
+        "type": "apiKey",
+        "in": "header",
+        "name": "Authorization",
+        "description": "AWS Signature Version 4, for the service execute-api.",
+        "x-amazon-apigateway-authtype": "awsSigv4",
+    },
+    "jwt": {
+        "type": "http",
+        "scheme": "bearer",
+        "bearerFormat": "JWT",
+        "description": "A token of the stack's JwtIssuer, whose TenantClaim names the tenant.",
+    },
+}
+
+
+def openapi() -> Json:
+    paths: Json = {}
+    for method, path, answer in ROUTES:
+        name, about = answer.__name__, getdoc(answer)
+        paths.setdefault(path, {})[method.lower()] = _operation(name, about, path, _CONTRACTS[name])
+        if path.startswith(TENANT):
+            own = path.replace(TENANT, ME)
+            operation = _operation(f"me_{name}", about, own, _CONTRACTS[name]) | {"security": [{"jwt": []}]}
+            paths.setdefault(own, {})[method.lower()] = operation
+    push = "/v1/push/{tenant}/{name}"
+    parameters = {
+        name: {"name": name, "in": place, "required": place == "path", "description": about, "schema": schema}
+        for name, (place, schema, about) in _PARAMETERS.items()
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Pollhook", "version": metadata.version("pollhook")},
+        "servers": [{"url": "http://127.0.0.1:8400", "description": "pollhook dev. On AWS, use the ApiUrl output."}],
+        "security": [{"iam": []}],
+        "paths": paths | {push: {"post": _push(push)}},
+        "components": {
+            "securitySchemes": _SECURITY,
+            "parameters": parameters,
+            "responses": {"Problem": _reply("An RFC 9457 problem.", _schema("Problem"), "application/problem+json")},
+            "schemas": _schemas(),
+        },
+    }
+
+
+def _operation(name: str, about: str | None, path: str, contract: Contract) -> Json:
+    parameters = [*re.findall(r"\{(\w+)\}", path), *contract.options, *(("after", "limit") if contract.lists else ())]
+    gives = _schema(contract.gives) if contract.gives else None
+    if contract.lists:
+        gives = _object(items={"type": "array", "items": _schema(contract.lists)}, next=_TEXT_OR_NULL)
+    etag = {"headers": {"ETag": {"schema": _TEXT}}} if (contract.gives or "").startswith("Shown") else {}
+    replies = {str(status): _reply(HTTPStatus(status).phrase, gives) | etag for status in contract.statuses}
+    operation = {
+        "operationId": name,
+        "summary": about,
+        "parameters": [{"$ref": f"#/components/parameters/{parameter}"} for parameter in parameters],
+        "responses": replies | {"default": {"$ref": "#/components/responses/Problem"}},
+    }
+    if contract.takes:
+        content = {"application/json": {"schema": _schema(contract.takes)}}
+        operation["requestBody"] = {"required": True, "content": content}
+    return operation
+
+
+def _push(path: str) -> Json:
+    about = "Take in an API's own webhook. It is checked by its signature alone, as the connector's `push` says."
+    operation = _operation("push", about, path, _ACTION)
+    operation["responses"]["200"] = _reply("The answer to a handshake.", _TEXT, "text/plain")
+    return operation | {"security": [], "requestBody": {"content": {"application/json": {"schema": {}}}}}
+
+
+def _schemas() -> Json:
+    secrets = {"type": "array", "items": _TEXT, "description": "Their names. The values are never shown."}
+    about = {"tenant": _NAME, "name": _NAME, "status": _schema("Status")}
+    return {kind.__name__: schema_of(kind) for kind in (Connector, Subscription, Rewind, Status)} | {
+        "ShownConnector": _shown(Connector, name=_NAME, builtin=_FLAG, secrets=secrets),
+        "ShownSubscription": _shown(Subscription, **about, secrets=secrets),
+        "FleetEntry": _object(**about, connector=_NAME),
+        "Record": _object(key=_TEXT, revision=_WHOLE, item={}),
+        "DeadLetter": _object(id=_TEXT, key=_TEXT_OR_NULL, error=_TEXT, at=_TEXT, parked=_FLAG),
+        "Problem": _object(type=_TEXT, title=_TEXT, status=_WHOLE, detail=_TEXT),
+    }
+
+
+def _shown(kind: type, **added: Json) -> Json:
+    """A document as it was submitted, with what a reply adds to it."""
+    submitted = schema_of(kind)
+    own = {name: _schema(f"{kind.__name__}/properties/{name}") for name in submitted["properties"]}
+    return {"type": "object", "properties": own | added, "required": [*submitted["required"], *added]}
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _schema(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _reply(description: str, schema: Json, media_type: str = "application/json") -> Json:
+    return {"description": description} | ({"content": {media_type: {"schema": schema}}} if schema else {})
+
+
+if __name__ == "__main__":
+    print(json.dumps(openapi(), indent=2))

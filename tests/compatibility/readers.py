@@ -1,0 +1,97 @@
+"""How today's code reads each kind of stored row, message and input."""
+
+import base64
+import json
+from pathlib import Path
+
+import msgspec
+
+from pollhook.aws.batches import Batches
+from pollhook.aws.budgets import Budgets
+from pollhook.aws.grants import Grants
+from pollhook.aws.letters import Letters
+from pollhook.aws.pending import Notes
+from pollhook.aws.records import Records
+from pollhook.aws.seen import Seen
+from pollhook.aws.staged import Staged
+from pollhook.aws.triggers import PollerInput, WatchdogInput
+from pollhook.aws.work import Work
+from pollhook.model.messages import Address
+from pollhook.model.observation import slot_of
+from pollhook.model.stored import decode, encode
+from pollhook.rules import changes
+from pollhook.watchdog.rounds import Unfinished
+from tests.simulation.world import World
+
+FOLDER = Path(__file__).with_name("samples")
+
+
+def read(sample, archive):
+    """What a new stack makes of the sample, as JSON. It holds the archive's key, objects and connectors too."""
+    world = World(watchdog=False)
+    world.client("kms").decrypt = lambda **_: {"Plaintext": base64.b64decode(archive["data_key"])}
+    world.bucket.objects |= {key: base64.b64decode(data) for key, data in archive["objects"].items()}
+    source = sample["kind"].split()[0]
+    config = [
+        other for other in archive["samples"] if other["kind"] in ("config_table vault", "config_table connectors")
+    ]
+    for row in [*config, sample] if source in world.tables else []:
+        item = {
+            name: {"B": base64.b64decode(part["B"])} if "B" in part else part for name, part in row["stored"].items()
+        }
+        world.client("dynamodb").put_item(TableName=row["kind"].split()[0], Item=item)
+    return json.loads(encode(_read(world, sample["kind"].split(), sample["stored"])))
+
+
+def _read(world, kind, stored):
+    stack = world.stack
+    match kind:
+        case "message", _:
+            address, message = stack.queue.open(stored)
+            return address, stack.queue.fetch(message) if isinstance(message, str) else message
+        case "input", function:
+            return msgspec.convert(json.loads(stored), {"poller": PollerInput, "watchdog": WatchdogInput}[function])
+        case ["state_table"]:
+            state = stack.states.get(stored["id"]["S"])
+            return state.but(refused=sorted(state.refused))
+        case "config_table", "vault":
+            return stack.vault.open(stack.vault.seal("opens", "owner"), "owner", str)
+        case "config_table", "connectors":
+            return (saved := stack.configs.connector(stored["sk"]["S"])), stack.setups.operator_secrets(saved)
+        case "config_table", "tenant":
+            saved = stack.configs.subscription(stored["pk"]["S"].partition("#")[2], stored["sk"]["S"])
+            setup = stack.setups.join(saved)
+            return saved, setup.secrets, setup.values, setup.basis
+    return _read_data(world, kind[1:], stored["pk"]["S"].rpartition("#")[0], stored["sk"]["S"], stored)
+
+
+def _read_data(world, kind, owner, sort_key, stored):
+    data, first = world.stack.data, sort_key.partition("#")[0]
+    match kind:
+        case ["records"]:
+            record = Records(data, owner).load(sort_key).record
+            # A change has one slot, one event id and one body for ever.
+            return record, slot_of(record.head.key), changes.events(Address(id=owner, tenant="t", name="n"), record)
+        case ["pending"]:
+            return Notes(data, owner).all()
+        case ["seen"]:
+            return list(Seen(data, owner).pages(int(first)))
+        case ["staged"]:
+            return Staged(data, owner).oldest()
+        case ["letters"]:
+            return list(Letters(data, owner).labels()), Letters(data, owner).open(sort_key)
+        case "work", "attempts":
+            return Work(data, owner).attempts(sort_key.partition("#")[2])
+        case "work", "step":
+            return Work(data, owner).step(sort_key.split("#")[1], "summary")
+        case "batches", _:
+            batches = Batches(data, owner)
+            return sorted(batches.expected(first)), list(batches.outcomes(first)), batches.report(first)
+        case ["grant"]:
+            return Grants(data, owner, world.stack.vault).read()
+        case ["budgets"]:
+            Budgets(data, owner).block(sort_key, 0)  # which reads it, and writes it back
+            return json.loads(world.tables["data_table"].rows()[0]["spending"]["S"])
+        case ["watchdog"]:
+            return decode(stored["unfinished"]["S"], Unfinished)
+    raise LookupError(f"there is no reader for {kind}")

@@ -1,0 +1,74 @@
+"""The public surface, a line for each thing that users may rely on. Run as a program, it adds to the snapshot."""
+
+import dataclasses
+from pathlib import Path
+
+import typer
+
+import pollhook
+from pollhook import catalogue
+from pollhook.model.subscription import EVENT_TYPES
+from pollhook_cli.local.template import read_template
+from pollhook_cli.main import app
+from pollhook_cli.openapi import openapi
+
+SNAPSHOT = Path(__file__).with_name("surface.txt")
+
+
+def promised():
+    return set(SNAPSHOT.read_text().splitlines())
+
+
+def present():
+    return {*_api(), *_commands(typer.main.get_command(app), "pollhook"), *_python(), *_stack()}
+
+
+def _api():
+    document = openapi()
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            yield (route := f"route {method.upper()} {path}")
+            names = (parameter["$ref"].rpartition("/")[2] for parameter in operation["parameters"])
+            yield from (f"{route} takes {name}" for name in names if f"{{{name}}}" not in path)
+    for name, schema in document["components"]["schemas"].items():
+        yield from _fields(schema, f"field {name}")
+    yield from (f"event {name}" for name in EVENT_TYPES)
+
+
+def _fields(schema, path):
+    """A key that may be left out says so, since to require it would be a removal too."""
+    if tag := schema.get("properties", {}).get("type", {}).get("const"):
+        path += f"({tag})"
+    for name, part in schema.get("properties", {}).items():
+        yield f"{path}.{name}" + ("" if name in schema["required"] else " optional")
+        yield from _fields(part, f"{path}.{name}")
+    yield from (f"{path} = {choice}" for choice in schema.get("enum", ()))
+    for part in [*schema.get("anyOf", ()), *filter(None, [schema.get("items")])]:
+        yield from _fields(part, path)
+
+
+def _commands(command, path):
+    yield f"command {path}"
+    flags = (flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts)
+    yield from (f"command {path} {flag}" for flag in flags if flag.startswith("-"))
+    for name, part in getattr(command, "commands", {}).items():
+        yield from _commands(part, f"{path} {name}")
+
+
+def _python():
+    yield from (f"python pollhook.{name}" for name in pollhook.__all__)
+    yield from (f"python pollhook.Event.{field.name}" for field in dataclasses.fields(pollhook.Event))
+
+
+def _stack():
+    template = read_template()
+    yield from (f"stack parameter {name}" for name in template["Parameters"])
+    yield from (f"stack output {name}" for name in template["Outputs"])
+    # Under another name, CloudFormation would make a new and empty one.
+    kept = (name for name, resource in template["Resources"].items() if resource.get("UpdateReplacePolicy") == "Retain")
+    yield from (f"stack resource {name}" for name in kept)
+    yield from (f"connector {name}" for name in catalogue.names())
+
+
+if __name__ == "__main__":
+    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(promised() | present())))

@@ -1,0 +1,11 @@
+"""What users type and call stays. To take something away on purpose, delete its line in surface.txt."""
+
+from tests.compatibility import surface
+
+
+def test_nothing_public_has_been_removed():
+    assert sorted(surface.promised() - surface.present()) == []
+
+
+def test_everything_public_is_in_the_snapshot():
+    assert sorted(surface.present() - surface.promised()) == [], "run `make schemas`"

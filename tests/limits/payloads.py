@@ -1,0 +1,50 @@
+"""The largest replies that the limits let through, and some that they do not."""
+
+import json
+from functools import cache
+
+from pollhook.model import limits
+
+
+def issue(comments, revision):
+    """Shaped like an issue tracker's items: short fields, nested objects, some prose, and an emoji."""
+    user = {"id": 5001, "login": "user1", "url": "https://api.example/users/1", "admin": False}
+    comment = {
+        "user": user,
+        "body": "Seen again today, with the new build. " * 3,
+        "at": f"2026-01-0{revision}T09:30:02Z",
+    }
+    labels = [{"id": 1, "name": "bug", "weight": 0.25}, {"id": 2, "name": "needs review", "weight": 1.5}]
+    return {"id": "?", "title": "It broke 🙈", "labels": labels, "comments": [comment] * comments}
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def padded_to(size, item):
+    return item | {"padding": "x" * (size - len(compact(item | {"padding": ""})))}
+
+
+@cache
+def _issue_of(size, revision):
+    """Its id is to be filled in, with three digits."""
+    item = issue(size // 265, revision)
+    return compact(padded_to(size, item))
+
+
+def largest_item(key, revision):
+    return _issue_of(limits.ITEM_BYTES, revision).replace(b'"?"', b"%d" % (100 + key))
+
+
+def largest_reply(keys):
+    """A thousand items of 32 kB. Their keys repeat, so that the worker has less to do."""
+    item = _issue_of(limits.REPLY_BYTES // 1000 - 2, 1)
+    return (b"[%b]" % b",".join(item.replace(b'"?"', b"%d" % (100 + n % keys)) for n in range(1000))).ljust(
+        limits.REPLY_BYTES
+    )
+
+
+def tiny_values(count):
+    """Parsed, each takes some thirty times its size."""
+    return b"[%b0.5]" % (b"0.5," * (count - 1))
