@@ -12,10 +12,11 @@ from pathlib import Path
 from tests.mutants.catalogue import MUTANTS
 
 _ROOT = Path(__file__).parents[2]
+_STAGED = ("tests/simulation/test_undone_edits.py", "tests/simulation/test_late_news.py")
 _JUDGES = (
+    (["pytest", "-qx", "--tb=no", "-p", "no:cacheprovider", *_STAGED], r"^FAILED \S+::(\w+)"),
     # A function that raises is a faulty edit rather than a broken promise, so it does not count.
-    (["tests.simulation", "--runs=100", "--jobs=1", "--stop-at-first"], r"^(P\d) broken(?!: the \w+ raised)"),
-    (["pytest", "-qx", "-p", "no:cacheprovider", "tests/simulation/test_races.py"], r"^FAILED \S+::(\w+)"),
+    (["tests.simulation", "--runs=200", "--jobs=1", "--stop-at-first"], r"^(P\d) broken(?!: the \w+ raised)"),
 )
 
 

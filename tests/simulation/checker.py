@@ -192,6 +192,8 @@ def _silence(schedule, subscriber):
     """P6: a stall has a cause and an alarm, and a subscription that is well has neither."""
     visits = [visit for visit in schedule.api.visits if visit.subscriber == subscriber.name]
     reads = [visit.answered_at for visit in visits if visit.request.path == "/items" and 200 <= visit.status < 400]
+    if schedule.scenario.max_items and schedule.scenario.one_at_a_time:  # such polls work off what was read before
+        reads += [attempt.at for attempt in _attempts(schedule, subscriber)]
 
     def is_stalled(at):
         return not any(at - MAX_LAG - 60 < read < at for read in [schedule.calm_at, *reads])

@@ -45,6 +45,21 @@ class Scripted:
         signature = hmac.digest(PUSH_SECRET.encode(), body, "sha256").hex()
         assert self.world.request("POST", "/v1/push/acme/main", body, {"X-Signature": signature}).status == 202
 
+    def strike(self, fault, function, operation):
+        """The function's next call of that kind meets the fault."""
+
+        def once(call):
+            if (call.function, call.operation) == (function, operation):
+                self.world.wire.faults = lambda call: None
+                return fault
+            return None
+
+        self.world.wire.faults = once
+
+    def hold_the_worker(self, seconds):
+        delays = iter([seconds])
+        self.world.event_source.delay = lambda: next(delays, 0.01)
+
     def story(self, field):
         """Each event's type, with that field of its item."""
         assert not self.world.errors

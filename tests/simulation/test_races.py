@@ -1,6 +1,6 @@
 """Particular races, staged step by step: those that are too rare for the quick slice of random schedules."""
 
-from tests.simulation.scripted import DETAIL, PUSH
+from tests.simulation.scripted import DETAIL, PATH, PUSH
 from tests.simulation.world import Response
 
 PAGES = {
@@ -128,3 +128,32 @@ def test_an_item_that_only_an_unfinished_page_showed_is_found_missing_later(scri
     for _ in range(2):
         scripted.poll()
     assert scripted.story("id")[2:] == [("deleted", 2)]
+
+
+def test_a_push_whose_detail_became_a_dead_letter_can_be_replayed(scripted):
+    details = iter((Response(500), {"id": 1, "version": 1}))
+    connector = {"version": "version", "push": PUSH, "detail": DETAIL}
+    scripted.subscribe(
+        lambda request: [] if request.path == "/items" else next(details), connector, retry={"attempts": 1}
+    )
+    scripted.push({"id": 1, "version": 1})
+    scripted.world.settle()
+    scripted.poll("dead-letters/replay")
+    assert scripted.story("version") == [("created", 1)]
+
+
+def test_a_parked_notice_and_the_one_line_of_items_do_not_deliver_each_other_s_letters(scripted):
+    world = scripted.world
+
+    def slow_receiver(request):
+        scripted.events.append(request.json)
+        world.sleep(1)
+
+    world.serve("hooks.test", lambda request: Response(410))
+    scripted.subscribe(lambda request: [{"id": 1}, {"id": 2}], {}, ordering="subscription", events=["*"])
+    world.run(5)
+    world.serve("hooks.test", slow_receiver)
+    world.call("POST", f"{PATH}/resume")
+    world.settle()
+    identifiers = [event["id"] for event in scripted.events]
+    assert len(set(identifiers)) == len(identifiers) >= 4

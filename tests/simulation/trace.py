@@ -9,8 +9,8 @@ _LINES = 40
 
 
 def trace(schedule, key):
-    lines = sorted([*_source(schedule, key), *_deliveries(schedule, key), *_calls(schedule)], key=lambda line: line[0])
-    lines = [next(repeats) for _, repeats in groupby(lines, key=lambda line: line[1])]
+    calls = [next(repeats) for _, repeats in groupby(_calls(schedule), key=lambda line: line[1])]
+    lines = sorted([*_source(schedule, key), *_deliveries(schedule, key), *calls], key=lambda line: line[0])
     shown = [f"{at - schedule.began:9.2f}s  {text}"[:200] for at, text in lines[:_LINES]]
     return "\n".join(shown + [f"... and {len(lines) - _LINES} more"] * (len(lines) > _LINES))
 

@@ -23,8 +23,8 @@ def standing(connector: Connector, head: Head | None, observation: Observation) 
     if head is None:
         return "newer"
     order = compare(observation, head)
-    if observation.pushed:
-        # A push may arrive at any time, so only its marks can speak for it.
+    if observation.pushed and not (head.incomplete and observation.digest == head.digest and order == 0):
+        # A push may arrive at any time, so only its marks can speak for it, unless it is a dead letter's replay.
         deletes = observation.kind == "tombstone" and order == 0
         return "newer" if head.live and (deletes or (order > 0 and not _final(connector, observation))) else "older"
     if observation.kind == "suspect" and not head.live:
