@@ -4,7 +4,8 @@ import random
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,7 +33,8 @@ class Runtime:
         return self._threads.submit(task)
 
     def join(self, task: Future[R], timeout: float | None = None) -> None:
-        wait([task], timeout)
+        with suppress(TimeoutError):
+            task.exception(timeout)
 
     def map(self, function: Callable[[T], R], values: Sequence[T], *, width: int = 10) -> list[R]:
         """Side by side. Every call has ended by the time this returns or raises."""

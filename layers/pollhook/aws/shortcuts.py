@@ -1,4 +1,4 @@
-"""Lets msgspec write and read the JSON of the calls that carry a page of items.
+"""Lets msgspec write and read the JSON of the calls that every poll and every change makes.
 
 botocore walks every value along its description of the service, which takes a poller longer than the items do.
 These are its own event hooks, so signing, retries and errors stay its own.
@@ -9,7 +9,14 @@ from typing import Any, TypedDict
 
 import msgspec
 
-_OPERATIONS = ("dynamodb.BatchGetItem", "dynamodb.Query", "sqs.SendMessageBatch")
+_OPERATIONS = (
+    "dynamodb.BatchGetItem",
+    "dynamodb.GetItem",
+    "dynamodb.PutItem",
+    "dynamodb.Query",
+    "dynamodb.UpdateItem",
+    "sqs.SendMessageBatch",
+)
 
 
 class _Attribute(TypedDict, total=False):
@@ -22,6 +29,8 @@ class _Attribute(TypedDict, total=False):
 class _Reply(TypedDict, total=False):
     """What the engine reads of those operations' replies."""
 
+    Item: dict[str, _Attribute]
+    Attributes: dict[str, _Attribute]
     Responses: dict[str, list[dict[str, _Attribute]]]
     UnprocessedKeys: Any
     Items: list[dict[str, _Attribute]]
@@ -41,13 +50,10 @@ def install(events: Any) -> None:
 
 def _set_parameters_aside(params: dict[str, Any], context: dict[str, Any], **_: Any) -> dict[str, Any]:
     context["pollhook_parameters"] = params
-    return _without_lists(params)
-
-
-def _without_lists(params: dict[str, Any]) -> dict[str, Any]:
-    """botocore still chooses the endpoint by what is left."""
-    kept = {name: value for name, value in params.items() if not isinstance(value, list)}
-    return {name: _without_lists(value) if isinstance(value, dict) else value for name, value in kept.items()}
+    # botocore is left with the names of the tables, by which it chooses the endpoint.
+    if "RequestItems" in params:
+        return {"RequestItems": {table: {} for table in params["RequestItems"]}}
+    return {"TableName": params["TableName"]} if "TableName" in params else {}
 
 
 def _write_request(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:

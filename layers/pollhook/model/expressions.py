@@ -166,12 +166,12 @@ class PrimaryKey(Spelled):
         return cls([Expression.parse(part) for part in (written if composite else [written])], composite=composite)
 
     def __call__(self, item: Json) -> str | None:
-        values = [part(item) for part in self.parts]
-        if any(value is None or value == "" or isinstance(value, dict | list) for value in values):
-            return None
-        if not self.composite:
-            return as_text(values[0])
-        return ":".join(as_text(value).replace("%", "%25").replace(":", "%3A") for value in values)
+        texts = []
+        for part in self.parts:
+            if (value := part(item)) is None or value == "" or type(value) in (dict, list):
+                return None
+            texts.append(as_text(value))
+        return ":".join(text.replace("%", "%25").replace(":", "%3A") for text in texts) if self.composite else texts[0]
 
     def __str__(self) -> str:
         return f"[{', '.join(map(str, self.parts))}]" if self.composite else str(self.parts[0])

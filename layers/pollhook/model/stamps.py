@@ -22,6 +22,8 @@ _YEAR_5138 = 10**11
 
 def read_number(value: Json) -> Decimal:
     """A JSON number, or one written as text. Raises ValueError."""
+    if type(value) is int and abs(value) < 2**64:  # most versions, and they run once per item
+        return Decimal(value)
     if type(value) in (int, Decimal) or (isinstance(value, str) and _NUMBER.fullmatch(value.strip())):
         number = Decimal(value)
         if abs(number.adjusted()) < 80 and len(number.as_tuple().digits) < 80:
@@ -33,7 +35,7 @@ def read_instant(value: Json, zone: tzinfo = UTC) -> Decimal:
     """ISO 8601, RFC 2822, or an epoch number. `zone` is for text that names none. Raises ValueError."""
     if not isinstance(value, str) or _NUMBER.fullmatch(value := value.strip()):
         return _from_epoch(read_number(value))
-    fraction = _FRACTION.search(value)
+    fraction = _FRACTION.search(value) if "." in value or "," in value else None
     whole = value[: fraction.start()] + value[fraction.end() :] if fraction else value
     try:
         moment = datetime.fromisoformat(whole.upper().replace(" UTC", "Z"))

@@ -72,7 +72,7 @@ class Ledger:
         if not MOST_PENDING // 2 < self._size < MOST_PENDING - _REACH:  # any fuller, and `make_room` is at it
             yield
             return
-        oldest = self._oldest(_REACH)
+        oldest = self._oldest(2 * _REACH)
         task = runtime.start(lambda: self._pruned(oldest))
         try:
             yield

@@ -41,7 +41,7 @@ class Page:
     @cached_property
     def digest(self) -> str:
         """Of the items alone: the rest of a reply may differ each time."""
-        return digest("".join(f"{o.slot}{o.digest}{o.stamp}/{o.version} " for o in self.observations).encode(), 8)
+        return digest("".join(f"{o.slot}{o.digest}{o.stamp!s}/{o.version!s} " for o in self.observations).encode(), 8)
 
 
 def read_page(
