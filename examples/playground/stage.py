@@ -62,7 +62,7 @@ class Stage(Generic[Api]):
         while not condition() or self.stack.queued():
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{self.example} is stuck: {self.call('GET', '/subscriptions')['items']}")
-            time.sleep(0.1)
+            time.sleep(0.2)
 
     def wait_for(self, count: int, path: str = "") -> None:
         """Until the app has received that many calls in all."""

@@ -10,7 +10,8 @@ from pollhook_cli.output import say
 Mirrors = import_module("examples.per-user-sync.app").Mirrors
 
 _USERS = ("ada", "ben", "cho")
-_SLOW_PAGE_SECONDS = 0.7
+_SLOW_PAGE_SECONDS = 1.1
+"""Two of these do not fit in one run."""
 
 
 def play(stage: Stage[NotesService]) -> None:

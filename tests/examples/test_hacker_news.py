@@ -1,0 +1,94 @@
+from collections import Counter
+
+import pytest
+
+from examples.playground.apis.news_site import NewsSite
+from examples.playground.server import reply
+from examples.playground.stage import ROUTE
+from examples.playground.tours import played
+from pollhook.model.settings import HOUR
+from tests.examples.simulated import Simulated
+from tests.support.stack import Stack
+
+
+@pytest.fixture(scope="module")
+def stage():
+    with played("hacker-news") as stage:
+        yield stage
+
+
+@pytest.fixture
+def simulated():
+    with Simulated("hacker-news", NewsSite) as simulated:
+        yield simulated
+
+
+def stories_at(path, scene):
+    return Counter(int(body["story"]) for body in scene.app.received(path))
+
+
+def counts(digest):
+    return {name: digest[name] for name in ("total", "done", "failed", "timed_out")}
+
+
+def test_a_poll_takes_five_new_stories_and_ends_in_one_digest(stage):
+    first, second = stage.app.received("/digests")[:2]
+    assert counts(first) == {"total": 5, "done": 5, "failed": 0, "timed_out": 0}
+    assert first["results"] == {str(story): f"Story {story}" for story in range(3, 8)}
+    assert counts(second) == {"total": 2, "done": 1, "failed": 1, "timed_out": 0}
+    assert second["results"] == {"2": "Story 2"}
+
+
+def test_each_story_gets_a_detail_request_with_three_attempts(stage):
+    asked = Counter(exchange.request.path for exchange in stage.api.log)
+    assert [asked[f"/item/{story}.json"] for story in range(1, 8)] == [3, 3, 1, 1, 1, 1, 1]
+    assert [letter["key"] for letter in stage.call("GET", f"{ROUTE}/dead-letters")["items"]] == ["1"]
+
+
+def test_both_steps_run_once_for_each_story(stage):
+    for path in ("/bookmarks", "/announcements"):
+        assert [stories_at(path, stage)[story] for story in range(1, 8)] == [0, 1, 1, 1, 1, 1, 1]
+
+
+def test_a_worker_killed_between_the_steps_does_not_repeat_the_first(stage):
+    stack, killed = Stack(stage.stack, []), []
+    # The dead worker's message would otherwise come back after three minutes.
+    stack.client("sqs").set_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], Attributes={"VisibilityTimeout": "8"})
+
+    def kill_before_the_second_step_takes_effect(request):
+        if request.path == "/announcements" and not killed:
+            killed.extend(stack.kill("worker"))
+            return reply({}, 503)
+        return None
+
+    stage.app.intercept = kill_before_the_second_step_takes_effect
+    stage.api.submit(1)
+    stage.poll()
+    stage.wait_for(3, "/digests")
+
+    assert killed
+    assert (stories_at("/bookmarks", stage)[8], stories_at("/announcements", stage)[8]) == (1, 1)
+    bookmarked = [exchange for exchange in stage.app.log if exchange.request.path == "/bookmarks"][-1]
+    assert reply({"id": stage.app.received("/announcements")[-1]["bookmark"]}) == bookmarked.response
+
+
+def test_a_backlog_is_worked_off_five_at_a_poll_and_a_poll_without_news_has_no_digest(simulated):
+    simulated.api.submit(12)
+    simulated.subscribe({})
+
+    simulated.run(2 * HOUR)
+
+    assert [digest["total"] for digest in simulated.app.received("/digests")] == [5, 5, 2]
+    assert stories_at("/announcements", simulated) == dict.fromkeys(range(1, 13), 1)
+
+
+def test_the_digest_waits_600_seconds_for_a_straggler_and_no_longer(simulated):
+    site, began = simulated.api, simulated.world.now
+    site.submit(5)
+    site.intercept = lambda request: reply({}, 429, {"Retry-After": "3600"}) if len(site.log) == 5 else None
+    simulated.subscribe({})
+
+    [digest] = [exchange for exchange in simulated.app.log if exchange.request.path == "/digests"]
+    assert digest.at - began == pytest.approx(600, abs=3)
+    assert counts(simulated.app.received("/digests")[0]) == {"total": 5, "done": 4, "failed": 0, "timed_out": 1}
+    assert stories_at("/announcements", simulated) == dict.fromkeys(range(1, 6), 1), "the straggler still arrives"

@@ -1,0 +1,99 @@
+from collections import Counter
+from datetime import datetime
+
+import pytest
+
+from examples.playground.apis.shop import TOKEN, Shop
+from examples.playground.tours import played
+from pollhook.model.settings import HOUR, MINUTE
+from tests.examples.simulated import Simulated
+from tests.simulation.world import Fault
+from tests.support.stack import Stack
+
+
+@pytest.fixture(scope="module")
+def stage():
+    with played("orders") as stage:
+        yield stage
+
+
+@pytest.fixture
+def simulated():
+    with Simulated("orders", Shop) as simulated:
+        yield simulated
+
+
+def assert_every_order_arrived_once(scene):
+    arrived = Counter((event["type"], event["data"]["item"]["id"]) for event in scene.app.received("/hooks"))
+    assert arrived == {("item.created", order["id"]): 1 for order in scene.api.orders}
+
+
+def end_the_lease(stack):
+    """Spares the test the wait for a dead poller's lease to run out."""
+    dynamodb, table = stack.client("dynamodb"), stack.outputs["StateTableName"]
+    [state] = dynamodb.scan(TableName=table)["Items"]
+    dynamodb.put_item(TableName=table, Item=state | {"lease_until": {"N": "0"}})
+
+
+def test_every_order_arrives_once_past_an_empty_page_a_304_a_429_a_500_and_equal_stamps(stage):
+    replies = [exchange.response for exchange in stage.api.log]
+    assert replies[0].body == b'{"orders": []}'
+    assert {304, 429, 500} <= set(stage.api.statuses())
+    assert any("Link" in reply.headers for reply in replies)
+    assert max(Counter(order["updated_at"] for order in stage.api.orders).values()) > 25
+    assert_every_order_arrived_once(stage)
+
+
+def test_nothing_is_sent_before_the_429s_wait_is_over(stage):
+    refused = stage.api.statuses().index(429)
+    assert stage.api.log[refused + 1].at - stage.api.log[refused].at >= 1
+
+
+def test_every_order_arrives_once_when_the_poller_is_killed_between_two_requests_of_a_walk(stage):
+    shop, stack, killed = stage.api, Stack(stage.stack, []), []
+
+    def kill_at_the_second_page(request):
+        if "page" in request.query and not killed:
+            killed.extend(stack.kill("poller"))
+
+    shop.take_orders(40)
+    shop.intercept = kill_at_the_second_page
+    stage.poll()
+    stage.wait_until(lambda: killed)
+    end_the_lease(stack)
+    stage.poll()
+    stage.wait_for(len(shop.orders))
+
+    assert_every_order_arrived_once(stage)
+
+
+@pytest.mark.parametrize("batch", range(1, 7))
+def test_every_order_arrives_once_when_the_poller_is_killed_with_part_of_a_page_in_the_queue(simulated, batch):
+    simulated.subscribe({"token": TOKEN})
+    simulated.api.take_orders(60)
+    batches = []
+
+    def kill_at_that_batch(call):
+        if call.operation == "send_message_batch":
+            batches.append(call)
+            return Fault.CRASH_BEFORE if len(batches) == batch else None
+        return None
+
+    simulated.world.wire.faults = kill_at_that_batch
+    simulated.run(10 * MINUTE)
+
+    assert not batches[batch - 1].invocation.alive
+    assert_every_order_arrived_once(simulated)
+
+
+def test_an_hour_costs_a_request_a_minute_and_each_overlaps_the_newest_order_by_two_minutes(simulated):
+    shop = simulated.api
+    shop.take_orders(1)
+    simulated.subscribe({"token": TOKEN})
+
+    simulated.run(HOUR)
+
+    assert len(shop.log) == pytest.approx(1 + 60, abs=2)
+    assert set(shop.statuses()[2:]) == {304}
+    since = datetime.fromisoformat(shop.log[-1].request.query["updated_since"])
+    assert (datetime.fromisoformat(shop.orders[0]["updated_at"]) - since).total_seconds() == 2 * MINUTE
