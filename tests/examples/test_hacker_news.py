@@ -51,25 +51,29 @@ def test_both_steps_run_once_for_each_story(stage):
 
 
 def test_a_worker_killed_between_the_steps_does_not_repeat_the_first(stage):
-    stack, killed = Stack(stage.stack, []), []
-    # The dead worker's message would otherwise come back after three minutes.
-    stack.client("sqs").set_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], Attributes={"VisibilityTimeout": "8"})
+    stack, app, killed = Stack(stage.stack, []), stage.app, []
+
+    def hide_messages_for(seconds):
+        attributes = {"VisibilityTimeout": str(seconds)}
+        stack.client("sqs").set_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], Attributes=attributes)
 
     def kill_before_the_second_step_takes_effect(request):
-        if request.path == "/announcements" and not killed:
-            killed.extend(stack.kill("worker"))
-            return reply({}, 503)
-        return None
+        if request.path != "/announcements" or killed:
+            return None
+        killed.extend(stack.kill("worker"))
+        hide_messages_for(180)
+        return reply({}, 503)
 
-    stage.app.intercept = kill_before_the_second_step_takes_effect
+    hide_messages_for(5)  # So that the dead worker's message comes back soon.
+    app.intercept = kill_before_the_second_step_takes_effect
     stage.api.submit(1)
     stage.poll()
     stage.wait_for(3, "/digests")
 
+    interrupted, *later = app.log[app.statuses().index(503) :]
     assert killed
-    assert (stories_at("/bookmarks", stage)[8], stories_at("/announcements", stage)[8]) == (1, 1)
-    bookmarked = [exchange for exchange in stage.app.log if exchange.request.path == "/bookmarks"][-1]
-    assert reply({"id": stage.app.received("/announcements")[-1]["bookmark"]}) == bookmarked.response
+    assert {exchange.request.path for exchange in later} == {"/announcements", "/digests"}
+    assert later[0].request.body == interrupted.request.body, "the same bookmark is announced"
 
 
 def test_a_backlog_is_worked_off_five_at_a_poll_and_a_poll_without_news_has_no_digest(simulated):
