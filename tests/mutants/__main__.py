@@ -14,7 +14,7 @@ from tests.mutants.catalogue import MUTANTS
 _ROOT = Path(__file__).parents[2]
 _STAGED = ("tests/simulation/test_undone_edits.py", "tests/simulation/test_late_news.py")
 _JUDGES = (
-    (["pytest", "-qx", "--tb=no", "-p", "no:cacheprovider", *_STAGED], r"^FAILED \S+::(\w+)"),
+    (["pytest", "-qx", "--tb=no", "--confcutdir=tests/simulation", *_STAGED], r"^FAILED \S+::(\w+)"),
     # A function that raises is a faulty edit rather than a broken promise, so it does not count.
     (["tests.simulation", "--runs=200", "--jobs=1", "--stop-at-first"], r"^(P\d) broken(?!: the \w+ raised)"),
 )
@@ -24,13 +24,16 @@ def verdict(edits):
     """What caught the edits, or None."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
-        for part in ("layers", "cli", "tests"):
+        for part in ("layers", "cli", "tests/simulation"):
             shutil.copytree(_ROOT / part, copy / part)
         for part in ("template.yaml", "pyproject.toml"):
             shutil.copy(_ROOT / part, copy)
         for edit in edits:
             (copy / edit.path).write_text(edit.applied_to(copy))
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(("layers", "cli"))}
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(("layers", "cli")),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        }
         for command, sign in _JUDGES:
             run = subprocess.run(
                 [sys.executable, "-m", *command], cwd=copy, env=environment, capture_output=True, text=True

@@ -9,6 +9,7 @@ from tests.simulation.listing import Listing
 from tests.simulation.world import Request, Response
 
 _TOKEN_SECONDS = 100
+_EXPIRED = {"token": 400, "since": 410}
 
 
 @dataclass
@@ -55,8 +56,9 @@ class Api:
             Response(200, b"<html>"),
             Response(429, {}, {"Retry-After": chance.choice(("3", "90"))}),
         ]
-        expired_token = "token" in request.query and not scenario.logged
-        return chance.choice(troubles + [Response(400)] * expired_token)
+        if not scenario.logged:  # a log that is read again from its start would show the past
+            troubles += [Response(status) for name, status in _EXPIRED.items() if name in request.query]
+        return chance.choice(troubles)
 
     def _answer(self, request):
         if request.path != "/items":

@@ -26,6 +26,7 @@ def connector(scenario):
         "primary_key": "id",
         "cursor": _cursor(scenario),
         "pagination": _pagination(scenario),
+        "responses": scenario.api_trouble and [{"when": "status == `410`", "then": "reset"}],
         "version": scenario.versioned and "version",
         "ignore": scenario.ignores_marks and ["stamp", "version"],
         "merge": scenario.merge,

@@ -82,8 +82,8 @@ class Schedule:
             self._errand(0, partial(self._subscribe, subscriber))
         first = self.subscribers[0]
         for _ in range(chance.choice((0, 0, 1, 2))):
-            action = chance.choice(("poll", "poll", "sweep"))
-            self._errand(chance.uniform(0, scenario.storm), partial(world.request, "POST", f"{first.path}/{action}"))
+            action = chance.choice(("poll", "poll", "sweep", "pause"))
+            self._errand(chance.uniform(0, scenario.storm), partial(self._ask, first, action))
         world.run(scenario.storm / 2)
         if scenario.reborn and not self._errands:
             self._insist("DELETE", first.path)
@@ -103,6 +103,12 @@ class Schedule:
         document = documents.subscription(self.scenario, subscriber.name, subscriber.life)
         response = self._insist("PUT", subscriber.path, document)
         assert response.status < 300, response
+
+    def _ask(self, subscriber, action):
+        self._insist("POST", f"{subscriber.path}/{action}")
+        if action == "pause":
+            self.world.sleep(self._chance.choice((0, 1, 30)))
+            self._insist("POST", f"{subscriber.path}/resume")
 
     def _insist(self, method, path, body=None):
         while (response := self.world.request(method, path, body)).status >= 500:

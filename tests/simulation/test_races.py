@@ -1,5 +1,7 @@
 """Particular races, staged step by step: those that are too rare for the quick slice of random schedules."""
 
+import pytest
+
 from tests.simulation.scripted import DETAIL, PATH, PUSH
 from tests.simulation.world import Response
 
@@ -157,3 +159,19 @@ def test_a_parked_notice_and_the_one_line_of_items_do_not_deliver_each_other_s_l
     world.settle()
     identifiers = [event["id"] for event in scripted.events]
     assert len(set(identifiers)) == len(identifiers) >= 4
+
+
+@pytest.mark.parametrize("replayed", [False, True])
+def test_a_silent_item_whose_detail_failed_stays_silent_until_it_is_deleted(scripted, replayed):
+    items, details = [{"id": 1}], iter([Response(500), *[{"id": 1, "notes": "long"}] * replayed])
+
+    def api(request):
+        return items if request.path == "/items" else next(details, Response(404))
+
+    scripted.subscribe(api, {"detail": DETAIL, "deletes": "absent"}, start="now", retry={"attempts": 1})
+    scripted.world.settle()
+    if replayed:
+        scripted.poll("dead-letters/replay")
+    items.clear()
+    scripted.poll()
+    assert scripted.story("notes") == [("deleted", "long" if replayed else None)]

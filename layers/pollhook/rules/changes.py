@@ -99,11 +99,13 @@ def apply(
 ) -> Record:
     """The next record, where `item` is None for one that is gone. It names the observation if that is a change."""
     silent = observation.silent and record is None
+    if observation.silent and record and record.head.incomplete and record.contents.announcement is None:
+        silent, record = True, Record(head=record.head.but(revision=0, live=False))  # its first detail comes late
     record = marked(record, observation)
     head, contents = record.head, record.contents
     before = contents.item if head.live else None
     if silent and item is None:
-        item = listed  # it was gone before its detail was read, and that delete is still to be announced
+        item = listed  # its detail could not be read, but its delete must still be announced
     elif before and before == item and contents.announcement is None:
         before = _as_first_listed(before, contents.listed, listed)
     if item is None and before is None:

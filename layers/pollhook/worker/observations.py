@@ -57,6 +57,8 @@ def _decide(task: Context, loaded: Loaded | None, observation: Observation) -> t
         item = fetch_detail(task, connector.detail, observation.key or "")
     except Failure as failure:
         _shelve(task, observation, str(failure))
+        if observation.silent and record is None:
+            record = changes.apply(task.setup, None, observation, None, listed)
         return changes.marked(record, observation, incomplete=True), True
     if item is None and observation.kind == "suspect":
         observation = observation.but(kind="absent", digest=GONE)
