@@ -125,3 +125,20 @@ def test_the_news_of_a_suspension_does_not_arrive_after_that_of_its_end(scene):
     scene.accept = lambda event: None
     scene.ask("resume")
     assert [event["data"]["state"] for event in scene.events if "state" in event["data"]] == ["suspended", "active"]
+
+
+def test_a_poll_that_fails_half_way_reports_the_batch_so_far(scene):
+    scene.fill(15)
+    scene.answer = lambda request: Response(404) if "after" in request.query else scene.keyset_page(request)
+    scene.subscribe(events=["batch.completed"])
+    assert [event["data"]["total"] for event in scene.events] == [10]
+
+
+def test_recovery_also_replays_the_failures_that_led_to_the_suspension(scene):
+    scene.fill(30)
+    scene.accept = lambda event: Response(400)
+    scene.subscribe(retry={"attempts": 1})
+    assert scene.status["state"] == "suspended"
+    scene.accept = lambda event: None
+    scene.ask()
+    assert (scene.mirror, scene.status["dead_letters"]) == (scene.tasks, False)

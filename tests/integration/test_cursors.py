@@ -35,6 +35,14 @@ def test_a_stamp_in_the_future_is_delivered_but_does_not_move_the_cursor(scene):
     assert scene.mirror == scene.tasks
 
 
+def test_the_edit_that_corrects_a_stamp_in_the_future_is_not_taken_for_an_older_state(scene):
+    scene.save(1, ago=-(10**8))
+    scene.subscribe()
+    scene.save(1, state="done")
+    scene.ask()
+    assert scene.changes() == ["created 1", "updated 1"]
+
+
 def test_the_filter_is_frozen_for_one_walk(scene):
     scene.fill(1)
     scene.subscribe()
@@ -69,10 +77,10 @@ def test_an_ascending_walk_commits_page_by_page(scene):
     assert scene.status["cursor"] == scene.tasks[20]["at"]
 
 
-@pytest.mark.parametrize("kind", ["timestamp", "number"])
-def test_no_walk_commits_past_an_item_that_changed_behind_it(scene, kind):
+@pytest.mark.parametrize(("kind", "clock_behind"), [("timestamp", 0), ("timestamp", 86_400), ("number", 0)])
+def test_no_walk_commits_past_an_item_that_changed_behind_it(scene, kind, clock_behind):
     def stamp():
-        return int(scene.world.now)
+        return int(scene.world.now) - clock_behind
 
     rows = {key: {"id": key, "at": stamp() - 1000} for key in (1, 2)}
 

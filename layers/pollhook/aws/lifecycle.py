@@ -45,7 +45,7 @@ def unpause(stack: Stack, subscription: Subscription, state: State) -> None:
 
 def unsuspend(stack: Stack, subscription: Subscription, state: State) -> None:
     if resumed := stack.states.set(state.id, "attribute_exists(#suspended)", suspended=None, refused=None):
-        stack.queue.send(state.address, ReplayAll(parked_only=True))
+        stack.queue.send(state.address, ReplayAll(parked_only=True, also=tuple(sorted(state.refused))))
         announce(stack, subscription, resumed.but(suspended=state.suspended), resumed)
         ask(stack, state, "poll")
 

@@ -23,7 +23,7 @@ from pollhook.model.paging import (
     UrlCursor,
 )
 from pollhook.model.request import Auth, Detail, HeaderName, OAuth2, RateLimit, Request, RequestChanges
-from pollhook.model.settings import DAY, MINUTE, Duration, Mistake, SecretName, Section, Zone, out_of_range
+from pollhook.model.settings import DAY, Duration, Mistake, SecretName, Section, Zone, out_of_range
 from pollhook.model.templates import has_fixed_origin, placeholders
 
 
@@ -51,7 +51,7 @@ class Sweep(Section, frozen=True):
     def mistakes(self) -> Iterator[Mistake]:
         if (self.every is None) == (self.cron is None):
             yield "", "give either every or cron"
-        yield from out_of_range("every", self.every, MINUTE, 366 * DAY)
+        yield from out_of_range("every", self.every, 1, 366 * DAY)
 
 
 class StandardWebhooks(Section, frozen=True, tag="standard_webhooks"):

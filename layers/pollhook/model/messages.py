@@ -29,6 +29,8 @@ class Replay(Stored, frozen=True, kw_only=True, tag="replay"):
 
 class ReplayAll(Stored, frozen=True, kw_only=True, tag="replay_all"):
     parked_only: bool = False
+    also: tuple[str, ...] = ()
+    """The starts of the slots whose failures led to the suspension. Those may have run out of attempts before it."""
     after: str | None = None
 
 
@@ -46,6 +48,13 @@ class BatchEnd(Stored, frozen=True, kw_only=True, tag="batch_end"):
 
 NOTICES = "notices"
 """The slot that all notices share, so that they keep their order as an item's events do."""
+BATCH = "batch"
+"""Followed by a batch's id, the slot of its report."""
+
+
+def has_own_line(slot: str) -> bool:
+    """Even where all items share one. A letter is replayed in its message's line, or both could deliver it."""
+    return slot.startswith((NOTICES, BATCH))
 
 
 class Notice(Stored, frozen=True, kw_only=True, tag="notice"):

@@ -58,7 +58,7 @@ class Schedule(Section, frozen=True):
 class Retry(Section, frozen=True):
     """Of a delivery or a `detail` request."""
 
-    attempts: Annotated[int, Meta(ge=1, le=50)] = 10
+    attempts: Annotated[int, Meta(ge=1, le=100)] = 10
     delay: Duration = Duration(10)
     """Before the second attempt. It doubles from there, with jitter."""
 

@@ -100,6 +100,7 @@ class Shift:
             # A refusal will not pass by itself, so it gets no follow-up: the ticks try again.
             lease.note(backoff=backoff, owed_since=lease.progress.owed_since if failure.transient else None)
             self._setback, self._yielded = ("poll", "failed", str(failure)), True
+            self._intake.close_batch()  # the rest of the walk may be hours away
 
     def _sweep(self) -> None:
         run, lease = self._run, self._lease

@@ -4,10 +4,13 @@ from decimal import Decimal
 
 from pollhook.model.observation import Observation
 from pollhook.model.paging import CursorPages, StampCursor
+from pollhook.model.settings import MINUTE
 from pollhook.model.setup import Setup
 from pollhook.model.state import Progress
 from pollhook.rules.items import last_entries
 from pollhook.rules.pages import Page
+
+_FAR_AHEAD = 5 * MINUTE
 
 
 def prepared(setup: Setup, progress: Progress, page: Page) -> list[Observation]:
@@ -17,7 +20,10 @@ def prepared(setup: Setup, progress: Progress, page: Page) -> list[Observation]:
         observations = [o.but(silent=True) if _is_silent(o, progress, baseline=baseline) else o for o in observations]
     if setup.subscription.ordering == "subscription" and setup.connector.stamp_field:
         oldest_first = observations[::-1] if is_descending(setup) else observations
-        return sorted(oldest_first, key=lambda o: Decimal("inf") if o.stamp is None else o.stamp)
+        observations = sorted(oldest_first, key=lambda o: Decimal("inf") if o.stamp is None else o.stamp)
+    if progress.is_instant and page.date and max(page.stamps, default=0) > (future := page.date + _FAR_AHEAD):
+        # Such a stamp would make the item's next edit look older.
+        return [o.but(stamp=None) if o.stamp and o.stamp > future else o for o in observations]
     return observations
 
 

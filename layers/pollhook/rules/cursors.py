@@ -104,9 +104,10 @@ def _safe_stamp(cursor: StampCursor, walk: Walk) -> Decimal | None:
         stamp = walk.high
     # A row may have changed behind the walk, with a stamp as early as the walk's first reply.
     if stamp is not None and isinstance(cursor, TimestampCursor) and walk.date is not None:
-        return min(stamp, walk.date)
+        stamp = min(stamp, walk.date)
     if stamp is None or ascending:
         return stamp
+    # Out of order, nothing else would bring that row back, so the stamps' clock is not taken to be the Date header's.
     return None if walk.existed is None else min(stamp, walk.existed)
 
 

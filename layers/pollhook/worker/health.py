@@ -9,7 +9,8 @@ from pollhook.outbound.destinations import Refusal
 from pollhook.worker.context import Context, Later
 
 _ITEMS_IN_A_ROW = 5
-_ABOUT_THE_EVENT = (400, 409, 413, 422)
+_ABOUT_THE_EVENT = (413, 422)
+"""Not 400, which is also how receivers answer every event when their signing secret is wrong."""
 _WATCHDOG_PERIOD = 5 * MINUTE
 
 

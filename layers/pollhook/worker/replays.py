@@ -15,12 +15,12 @@ _PAGE = 500
 def replay_all(task: Context, message: ReplayAll) -> None:
     labels = task.letters.labels(after=message.after or "", page_size=_PAGE)
     while page := list(islice(labels, _PAGE)):
-        wanted = sorted(
-            (label for label in page if label.parked or not message.parked_only), key=lambda label: label.at
-        )
-        slots = dict.fromkeys(label.slot for label in wanted)
-        replays = [Replay(slot=slot, parked_only=message.parked_only) for slot in slots]
-        task.stack.queue.send_in_order(task.setup, replays)
+        replays = {}
+        for label in sorted(page, key=lambda label: label.at):
+            parked_only = message.parked_only and not label.slot.startswith(message.also)
+            if label.parked or not parked_only:
+                replays[label.slot] = Replay(slot=label.slot, parked_only=parked_only)
+        task.stack.queue.send_in_order(task.setup, list(replays.values()))
         if not task.has_time(30):
             task.stack.queue.send(task.setup.address, message.but(after=page[-1].id))
             return
