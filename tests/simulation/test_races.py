@@ -3,7 +3,7 @@
 import pytest
 
 from tests.simulation.scripted import DETAIL, PATH, PUSH
-from tests.simulation.world import Response
+from tests.simulation.world import Fault, Response
 
 PAGES = {
     "request": {"url": "https://api.test/items", "params": {"page": "{{ page }}"}},
@@ -175,3 +175,19 @@ def test_a_silent_item_whose_detail_failed_stays_silent_until_it_is_deleted(scri
     items.clear()
     scripted.poll()
     assert scripted.story("notes") == [("deleted", "long" if replayed else None)]
+
+
+def test_a_batch_report_that_was_parked_by_a_dying_worker_is_delivered_once(scripted):
+    world, receiver = scripted.world, scripted.world.network.servers["hooks.test"]
+
+    def crash_on_parking_the_report(call):
+        parks = call.operation == "put_item" and "batch" in call.request["Item"].get("label", {}).get("S", "")
+        return Fault.CRASH_AFTER if parks else None
+
+    world.serve("hooks.test", lambda request: Response(410))
+    world.wire.faults = crash_on_parking_the_report
+    scripted.subscribe(lambda request: [{"id": 1}], {}, ordering="subscription", events=["item.*", "batch.*"])
+    world.run(5)
+    world.serve("hooks.test", receiver)
+    scripted.poll("resume")
+    assert [event["type"] for event in scripted.events] == ["item.created", "batch.completed"]

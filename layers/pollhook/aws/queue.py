@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from pollhook.aws.blobs import Blobs
 from pollhook.aws.clients import Clients, Incomplete
-from pollhook.model.messages import NOTICES, Address, Message, Observed, Replay
+from pollhook.model.messages import Address, Message, Observed, Replay, has_own_line
 from pollhook.model.setup import Setup
 from pollhook.model.stored import FORMAT, Stored, check_format, decode, encode
 from pollhook.rules.responses import backoff
@@ -17,7 +18,16 @@ _LARGEST_BATCH = 250 * 1024
 _LONGEST_DELAY = 11 * 3600
 _TRIES = 4
 
-Entry = dict[str, str]
+
+class Entry(NamedTuple):
+    id: str
+    group: str
+    body: bytes
+    """Not text until it is sent: one emoji makes that four times the size."""
+
+    def for_sqs(self) -> dict[str, str]:
+        text = self.body.decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")  # SQS refuses these two
+        return {"Id": self.id, "MessageBody": text, "MessageGroupId": self.group, "MessageDeduplicationId": self.id}
 
 
 class Envelope(Stored, frozen=True, kw_only=True):
@@ -45,7 +55,7 @@ class Queue:
             # SQS drops a repeat of an id. That must never be the content's: an item may return to an earlier state.
             about = message.observation if isinstance(message, Observed) else message
             identifier = message.observation.id if isinstance(message, Observed) else self._runtime.new_id()
-            group = address.id if one_line and about.slot != NOTICES else f"{address.id}.{about.slot}"
+            group = address.id if one_line and not has_own_line(about.slot) else f"{address.id}.{about.slot}"
             entries.append(self._entry(address, message, identifier, group))
         if one_line:  # an entry that fails in a batch would land behind the others when it is sent again
             for entry in entries:
@@ -57,14 +67,14 @@ class Queue:
         body = encode(Envelope(v=FORMAT, to=address, message=message))
         if len(body) > _LARGEST_BODY:
             body = encode(Envelope(v=FORMAT, to=address, blob=self._blobs.put("transit", address.id, "message", body)))
-        text = body.decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")  # SQS refuses these two
-        return {"Id": identifier, "MessageBody": text, "MessageGroupId": group, "MessageDeduplicationId": identifier}
+        return Entry(identifier, group, body)
 
     def _send_batch(self, entries: list[Entry]) -> None:
         for tries in range(1, _TRIES + 1):
-            reply = self._clients("sqs").send_message_batch(QueueUrl=self._url, Entries=entries)
+            sent = [entry.for_sqs() for entry in entries]
+            reply = self._clients("sqs").send_message_batch(QueueUrl=self._url, Entries=sent)
             failed = {failure["Id"]: failure.get("Code") for failure in reply.get("Failed", [])}
-            if not (entries := [entry for entry in entries if entry["Id"] in failed]):
+            if not (entries := [entry for entry in entries if entry.id in failed]):
                 return
             self._runtime.sleep(backoff(tries, 0.05, 1, self._runtime.random()))
         raise Incomplete(f"SQS refused {len(entries)} messages: {set(failed.values())}")
@@ -94,7 +104,7 @@ def _batches(entries: list[Entry]) -> Iterator[list[Entry]]:
     batch: list[Entry] = []
     size = 0
     for entry in entries:
-        length = len(entry["MessageBody"])  # in characters: at four bytes each, a batch is still under 1 MiB
+        length = len(entry.body)
         if len(batch) == 10 or (batch and size + length > _LARGEST_BATCH):
             yield batch
             batch, size = [], 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pollhook.aws.batches import Batches
 from pollhook.aws.records import Records
-from pollhook.model.messages import BatchEnd, Observed
+from pollhook.model.messages import BATCH, BatchEnd, Observed
 from pollhook.model.observation import Note, Observation
 from pollhook.model.setbacks import Wait
 from pollhook.poller.context import Context
@@ -104,5 +104,5 @@ class Intake:
         if (deadline := lease.progress.batch_deadline) is None:
             lease.note(batch_deadline=(deadline := run.now() + run.setup.subscription.batch_timeout))
             lease.checkpoint()
-        run.stack.queue.send(run.setup.address, BatchEnd(batch=batch, deadline=deadline), group=batch)
+        run.stack.queue.send(run.setup.address, BatchEnd(batch=batch, deadline=deadline), group=BATCH + batch)
         lease.note(batch=None, batch_deadline=None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pollhook.aws.letters import Letters
 from pollhook.aws.stack import Stack
 from pollhook.aws.work import Work
-from pollhook.model.messages import NOTICES, Address, Label
+from pollhook.model.messages import Address, Label, has_own_line
 from pollhook.model.setbacks import Failure
 from pollhook.model.settings import HOUR
 from pollhook.model.setup import Setup
@@ -89,12 +89,10 @@ class Context:
 
     def letters_in_line(self, slot: str) -> list[Label]:
         """An item's dead letters, in order. Where all items share one line, so do all their parked letters."""
-        if self.setup.subscription.ordering == "item" or slot == NOTICES:
+        if self.setup.subscription.ordering == "item" or has_own_line(slot):
             return list(self.letters.labels(slot=slot))
-        labels = (
-            label for label in self.letters.labels() if label.slot == slot or (label.parked and label.slot != NOTICES)
-        )
-        return sorted(labels, key=lambda label: label.at)
+        labels = (label for label in self.letters.labels() if not has_own_line(label.slot))
+        return sorted((label for label in labels if label.parked or label.slot == slot), key=lambda label: label.at)
 
     def now(self) -> float:
         return self.stack.runtime.now()

@@ -6,7 +6,7 @@ from pollhook.aws.batches import Batches
 from pollhook.model import limits
 from pollhook.model.event import event_id, read_event, write_event
 from pollhook.model.exact_json import Json
-from pollhook.model.messages import NOTICES, BatchEnd, Label, Notice, Parcel
+from pollhook.model.messages import BATCH, NOTICES, BatchEnd, Label, Notice, Parcel
 from pollhook.model.stamps import as_iso, read_instant
 from pollhook.worker import delivery
 from pollhook.worker.context import Context, Later
@@ -23,7 +23,7 @@ def report_batch(task: Context, message: BatchEnd) -> None:
         event = write_event(address, event_id(address, message.batch), "batch.completed", as_iso(task.now()), data)
         batches.save_report(message.batch, event)
     if event:
-        delivery.deliver_in_turn(task, Parcel(label=Label(id=f"{message.batch}-batch"), events=(event,)))
+        delivery.deliver_in_turn(task, Parcel(label=Label(id=f"{BATCH}{message.batch}-report"), events=(event,)))
         batches.save_report(message.batch, "")
 
 
