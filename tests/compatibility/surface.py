@@ -1,6 +1,7 @@
 """The public surface, a line for each thing that users may rely on. Run as a program, it adds to the snapshot."""
 
 import dataclasses
+from functools import cache
 from pathlib import Path
 
 import typer
@@ -19,6 +20,7 @@ def promised():
     return set(SNAPSHOT.read_text().splitlines())
 
 
+@cache
 def present():
     return {*_api(), *_commands(typer.main.get_command(app), "pollhook"), *_python(), *_stack()}
 

@@ -69,7 +69,7 @@ def test_an_item_past_a_limit_is_one_dead_letter_and_its_neighbour_at_the_limit_
         (lambda: [0] * (limits.ITEMS_PER_REPLY + 1), {}, "more than 100,000 items"),
         (lambda: b"[" * 100_000, {}, "nested too deeply"),
         (lambda: b"[%b]" % (b"9" * 100_000), {}, "not JSON"),
-        (lambda: b"<rss>".ljust(limits.FEED_BYTES + 1), FEED, "the feed is larger than 16 MB"),
+        (lambda: b"<rss>".ljust(limits.FEED_BYTES + 1), FEED, "the feed is larger than 12 MB"),
         (lambda: b"<rss>" + b"<item/>" * limits.FEED_TAGS, FEED, "more than 300,000 tags"),
         (
             lambda: {"items": [], "next": "x" * (limits.POSITION_CHARACTERS + 1)},

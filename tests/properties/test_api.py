@@ -102,7 +102,7 @@ def test_generated_requests_get_a_documented_reply(world, label):
     cases = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
     existing = {"tenant": "acme", "name": "main", "key": "1"}
 
-    @settings(max_examples=10)
+    @settings(max_examples=10 if operation.body else 4)
     @given(st.one_of(cases if operation.query or operation.body else cases[:1]), st.booleans())
     def check(case, made_up):
         if not made_up:

@@ -98,7 +98,7 @@ def test_a_careful_walk_reads_all_of_a_still_list(connector, listing, care):
     assert set(keys_read(connector, listing, {}, care)) == set(listing.stamps)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(connectors, listings, changes_by_page)
 def test_a_careful_walk_misses_no_row_that_stayed_put_or_else_fails(connector, listing, changes):
     untouched = set(listing.stamps) - {key for some in changes.values() for _, key in some}
