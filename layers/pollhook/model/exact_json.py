@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from hashlib import blake2b
 from typing import Any
@@ -10,13 +11,16 @@ import msgspec
 
 Json = Any
 
-_CONTAINER = dict | list
+_CONTAINER = (dict, list)
+_DECODER = msgspec.json.Decoder(float_hook=Decimal)
 _ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
 
 
 def loads(text: bytes | str) -> Json:
     """Raises ValueError. NaN and Infinity, which JSON lacks, are read as null."""
     try:
+        with suppress(ValueError):  # msgspec is quicker and makes no copy of the text, but reads only strict JSON
+            return _DECODER.decode(text)
         return json.loads(text, parse_float=Decimal, parse_constant=lambda _: None)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None

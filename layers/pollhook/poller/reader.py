@@ -124,7 +124,10 @@ class Reader:
         if reply.status == 304 and (validator or (walk.pages == 0 and walk.origin is not None)):
             return Step(None, walk.but(pages=1, date=reply.date, done=True), fetched, validator)
         truncated, began = verdict.action == "truncated", microseconds(walk.began)
-        page = read_page(connector, reply, self._source.mask, fetched=fetched, walk=began, truncated=truncated)
+        large = len(reply.content) > _LARGE_PAGE
+        page = read_page(
+            connector, reply, self._source.mask, fetched=fetched, walk=began, truncated=truncated, drain=large
+        )
         run.tally.fetched += len(page.observations)
         try:
             walk = walking.advance(connector, request, walk, page, run.now())

@@ -1,6 +1,7 @@
 """Reads a reply as a page: its items, and what it says about the next one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -45,8 +46,16 @@ class Page:
 
 
 def read_page(
-    connector: Connector, reply: Reply, mask: Mask, *, fetched: int = 0, walk: int = 0, truncated: bool = False
+    connector: Connector,
+    reply: Reply,
+    mask: Mask,
+    *,
+    fetched: int = 0,
+    walk: int = 0,
+    truncated: bool = False,
+    drain: bool = False,
 ) -> Page:
+    """`drain` takes the items out of the reply's body as they are read, so that they are never in memory twice."""
     view = reply.view
     items = connector.items(view)
     if items is None and (truncated or reply.status == 204):
@@ -79,14 +88,23 @@ def read_page(
             token = url(position(cursor.next))
         case TokenCursor():
             token = position(cursor.next)
+    more = pagination.more.holds(view) if pagination and pagination.more else None
     return Page(
-        observations=[observe(connector, item, fetched, walk) for item in items],
+        observations=[observe(connector, item, fetched, walk) for item in (_drained(items) if drain else items)],
         following=following,
-        more=pagination.more.holds(view) if pagination and pagination.more else None,
+        more=more,
         token=token,
         date=reply.date,
         truncated=truncated,
     )
+
+
+def _drained(items: list[Json]) -> Iterator[Json]:
+    """A tenth at a time: memory that is freed in small pieces does not go back to the system."""
+    tenth = len(items) // 10 + 1
+    while items:
+        yield from items[:tenth]
+        del items[:tenth]
 
 
 def _checked(position: Json, source: str) -> Json:
