@@ -82,6 +82,22 @@ def test_a_backfill_waits_for_a_worker_that_is_behind(scene, monkeypatch):
     assert max(queued) <= 50 + 10 + 50  # pending, the page that passed the limit, and what five workers hold
 
 
+def test_a_backfill_looks_past_its_oldest_changes_while_those_wait_for_a_retry(scene, monkeypatch):
+    monkeypatch.setattr(ledger, "MOST_PENDING", 50)
+    monkeypatch.setattr(ledger, "_REACH", 10)
+    scene.fill(100)
+
+    def answer(request):
+        if key := int(request.query.get("key", 0)):
+            return {"item": scene.tasks[key] if key > 10 else None}  # the first page's details are never ready
+        return scene.keyset_page(request)
+
+    scene.answer = answer
+    detail = {"url": API, "params": {"key": "{{ key }}"}, "item": "body.item"}
+    scene.subscribe({"detail": detail}, retry={"attempts": 2, "delay": "1h"})
+    assert (len(scene.events), scene.status["runs"]) == (90, 1)
+
+
 def test_a_cron_with_both_day_fields_fires_on_either_in_its_own_zone(scene, times):
     scene.subscribe(schedule={"cron": "30 9 7 * fri", "timezone": "America/New_York"})
     scene.world.run(7 * 86_400)
