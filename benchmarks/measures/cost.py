@@ -11,10 +11,7 @@ from benchmarks.rig.function import Function, Invocation
 from benchmarks.rig.latency import taking
 from benchmarks.rig.list_api import PAGE_SIZE, list_api
 from pollhook_cli.local.http import Request, Response, serve
-from pollhook_cli.planning.costs import AWS_CALL_SECONDS, POLLER_GB, REQUEST_SECONDS, WORKER_GB, Usage
-
-_GB_PER_CORE = 1769 / 1024
-"""Lambda hands out CPU in proportion to memory."""
+from pollhook_cli.planning.costs import AWS_CALL_SECONDS, POLLER_GB, REQUEST_SECONDS, WORKER_GB, Usage, gb_seconds
 
 
 def idle_poll(layer: Path, polls: int = 20) -> Iterator[Figure]:
@@ -80,9 +77,8 @@ def _poll_and_deliver(stack: Deployment, poller: Function, workers: list[Functio
 
 
 def _billed(run: Invocation, gigabytes: float) -> Usage:
-    """Here a function has a whole core. On Lambda it has a share, so the time that it computes is stretched."""
-    seconds = run.seconds + run.cpu_seconds * max(_GB_PER_CORE / gigabytes - 1, 0)
-    return Usage(invocations=run.count, gb_seconds=seconds * gigabytes, log_bytes=run.log_bytes)
+    billed = gb_seconds(gigabytes, waiting=run.seconds - run.cpu_seconds, computing=run.cpu_seconds)
+    return Usage(invocations=run.count, gb_seconds=billed, log_bytes=run.log_bytes)
 
 
 def _by_service(usage: Usage) -> str:

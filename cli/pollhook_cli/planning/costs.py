@@ -16,8 +16,9 @@ PRICE_PER_QUEUE_REQUEST = 0.50e-6  # FIFO
 PRICE_PER_KMS_REQUEST = 3.00e-6
 PRICE_PER_LOG_BYTE = 0.50 / 2**30
 
-POLLER_GB = 0.25
-WORKER_GB = 0.25
+POLLER_GB = 320 / 1024
+WORKER_GB = 512 / 1024
+GB_PER_CORE = 1769 / 1024
 REQUEST_SECONDS = 0.2
 """Assumed for every request to an API or a webhook."""
 AWS_CALL_SECONDS = 0.01
@@ -57,30 +58,38 @@ class Usage:
         return sum(self.dollars_by_service().values())
 
 
+def gb_seconds(gigabytes: float, *, waiting: float = 0, computing: float = 0) -> float:
+    """Lambda hands out CPU in proportion to memory, so a second of a whole core costs the same at any small size."""
+    return waiting * gigabytes + computing * max(GB_PER_CORE, gigabytes)
+
+
+# The CPU times are those that `make bench` measures, rounded.
 IDLE_POLL = Usage(
     schedule_ticks=1,
     invocations=1,
-    gb_seconds=(REQUEST_SECONDS + 3 * AWS_CALL_SECONDS) * POLLER_GB,
+    gb_seconds=gb_seconds(POLLER_GB, waiting=REQUEST_SECONDS + 3 * AWS_CALL_SECONDS, computing=0.01),
     write_units=2,  # take the lease, release it
-    read_units=1,  # the subscription
-    log_bytes=1000,
+    read_units=1,  # the connector
+    log_bytes=300,
 )
-FURTHER_PAGE = Usage(gb_seconds=(REQUEST_SECONDS + 2 * AWS_CALL_SECONDS) * POLLER_GB, write_units=1)
+FURTHER_PAGE = Usage(gb_seconds=gb_seconds(POLLER_GB, waiting=REQUEST_SECONDS, computing=0.005), write_units=1)
 BUDGETED_REQUEST = Usage(write_units=1, read_units=1)
 """What a `rate_limit` adds to each request."""
-SECOND_AWAKE = Usage(gb_seconds=POLLER_GB)
+SECOND_AWAKE = Usage(gb_seconds=gb_seconds(POLLER_GB, waiting=1))
 """Between the requests of a long poll, or of an interval under a minute."""
-ITEM_COMPARED = Usage(read_units=1)
+ITEM_COMPARED = Usage(gb_seconds=gb_seconds(POLLER_GB, computing=0.0001), read_units=1)
 
-CHANGE = Usage(write_units=1, read_units=3)
-"""An item under 1 kB. The worker reads and writes its record; the poller reads it before and after."""
-CHANGED_PAGE = Usage(write_units=4, read_units=1)
+CHANGE = Usage(gb_seconds=gb_seconds(WORKER_GB, computing=0.005), write_units=1.1, read_units=3)
+"""An item under 1 kB. The worker reads and writes its record; the poller reads it before and after, and notes it."""
+CHANGED_PAGE = Usage(
+    gb_seconds=gb_seconds(POLLER_GB, waiting=8 * AWS_CALL_SECONDS, computing=0.012), write_units=4, read_units=1
+)
 """A checkpoint, and the note of what is pending: written, confirmed, read and deleted."""
 QUEUE_BATCH = Usage(
     invocations=1,
-    gb_seconds=(REQUEST_SECONDS + 3 * AWS_CALL_SECONDS) * WORKER_GB,
+    gb_seconds=gb_seconds(WORKER_GB, waiting=REQUEST_SECONDS + 4 * AWS_CALL_SECONDS, computing=0.004),
+    read_units=2,  # the state and the connector
     queue_requests=3,  # send, receive, delete
-    log_bytes=500,
 )
 """Up to MESSAGES_PER_BATCH changes, delivered side by side."""
-DETAIL_REQUEST = Usage(gb_seconds=REQUEST_SECONDS * WORKER_GB)
+DETAIL_REQUEST = Usage(gb_seconds=gb_seconds(WORKER_GB, waiting=REQUEST_SECONDS))

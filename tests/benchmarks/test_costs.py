@@ -1,0 +1,46 @@
+"""The cost model against the template, and against what the functions really use."""
+
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import pollhook
+from benchmarks.measures import cost
+from pollhook_cli.local.template import read_template
+from pollhook_cli.planning import costs
+
+
+@pytest.fixture(scope="module")
+def layer(tmp_path_factory):
+    """Links to the installed packages, in place of a build."""
+    folder = tmp_path_factory.mktemp("layer") / "python"
+    folder.mkdir()
+    installed = {path.name: path for path in Path(sysconfig.get_path("purelib")).iterdir()}
+    for name, path in (installed | {"pollhook": Path(pollhook.__file__).parent}).items():
+        (folder / name).symlink_to(path)
+    return folder.parent
+
+
+def values(figures):
+    return {figure.key: figure.value for figure in figures}
+
+
+@pytest.mark.parametrize(("function", "gigabytes"), [("Poller", costs.POLLER_GB), ("Worker", costs.WORKER_GB)])
+def test_the_model_has_the_templates_memory_sizes(function, gigabytes):
+    template = read_template()
+    settings = template["Globals"]["Function"] | template["Resources"][f"{function}Function"]["Properties"]
+    assert settings["MemorySize"] == gigabytes * 1024
+
+
+def test_an_idle_poll_uses_what_the_model_says(layer):
+    used = values(cost.idle_poll(layer, polls=2))
+    assert used["idle_write_units"] == costs.IDLE_POLL.write_units == 2
+    assert used["idle_read_units"] == costs.IDLE_POLL.read_units == 1
+    assert (used["idle_messages"], used["idle_api_requests"]) == (0, 1)
+
+
+def test_a_page_of_changes_takes_the_writes_that_the_model_says(layer):
+    modelled = costs.CHANGE + costs.CHANGED_PAGE * (1 / 100)
+    used = values(cost.change(layer, items=400))
+    assert used["write_units_per_change"] == pytest.approx(modelled.write_units, abs=0.1)
