@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.figure import Figure
-from benchmarks.measures import cost, growth, local, size, speed
+from benchmarks.measures import cost, growth, local, scale, size, speed
 from benchmarks.peers import Peers
 
 MEASURES: dict[str, Callable[[Path, Peers], Iterator[Figure]]] = {
@@ -16,6 +16,7 @@ MEASURES: dict[str, Callable[[Path, Peers], Iterator[Figure]]] = {
     "growth": lambda layer, _: growth.growth(layer),
     "idle": lambda layer, _: cost.idle_poll(layer),
     "change": lambda layer, _: cost.change(layer),
+    "scale": lambda *_: scale.monthly_bills(),
     "local": lambda *_: local.local_stack(),
     "size": lambda layer, _: size.layer_size(layer),
 }
@@ -38,7 +39,7 @@ def main() -> None:
 
 
 def _print_row(key: str, value: str, target: str, basis: str) -> None:
-    print(f"{key:32}{value:>7}  {target:16}{basis}".rstrip(), flush=True)
+    print(f"{key:32}{value:>10}  {target:16}{basis}".rstrip(), flush=True)
 
 
 main()

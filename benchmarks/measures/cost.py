@@ -22,11 +22,12 @@ def idle_poll(layer: Path, polls: int = 20) -> Iterator[Figure]:
         api.requests = 0
         runs = [stack.poll(poller) for _ in range(polls)]
         usage = sum((_billed(run, POLLER_GB) for run in runs), stack.aws.usage) * (1 / polls) + Usage(schedule_ticks=1)
+    yield Figure("idle_cpu_milliseconds", sum(run.cpu_seconds for run in runs) / polls * 1000)
     yield Figure("idle_write_units", usage.write_units, at_most=2)
     yield Figure("idle_read_units", usage.read_units, at_most=1)
     yield Figure("idle_messages", stack.aws.messages / polls, at_most=0)
     yield Figure("idle_api_requests", api.requests / polls, at_most=1)
-    yield Figure("dollars_per_million_idle_polls", usage.dollars() * 1e6, at_most=4, basis=_by_service(usage))
+    yield bill("dollars_per_million_idle_polls", usage * 1e6, at_most=4)
 
 
 def change(layer: Path, items: int = 5000) -> Iterator[Figure]:
@@ -54,7 +55,7 @@ def change(layer: Path, items: int = 5000) -> Iterator[Figure]:
         raise RuntimeError(f"{len(delivered)} of {api.count} items were delivered")
     basis = f"and {usage.read_units:.2f} read units"
     yield Figure("write_units_per_change", usage.write_units, at_most=1.25, basis=basis)
-    yield Figure("dollars_per_million_changes", usage.dollars() * 1e6, at_most=2, basis=_by_service(usage))
+    yield bill("dollars_per_million_changes", usage * 1e6, at_most=2)
 
 
 def _poll_and_deliver(stack: Deployment, poller: Function, workers: list[Function]) -> Usage:
@@ -81,5 +82,6 @@ def _billed(run: Invocation, gigabytes: float) -> Usage:
     return Usage(invocations=run.count, gb_seconds=billed, log_bytes=run.log_bytes)
 
 
-def _by_service(usage: Usage) -> str:
-    return ", ".join(f"{name} {dollars * 1e6:.2f}" for name, dollars in usage.dollars_by_service().items() if dollars)
+def bill(key: str, usage: Usage, at_most: float | None = None) -> Figure:
+    parts = (f"{service} {dollars:,.2f}" for service, dollars in usage.dollars_by_service().items() if dollars)
+    return Figure(key, usage.dollars(), at_most=at_most, basis=", ".join(parts))

@@ -35,7 +35,7 @@ def local_stack(changes: int = 9) -> Iterator[Figure]:
     began = time.monotonic()
     with _pollhook_dev() as url, list_api(1) as api, serve(receive) as webhook:
         ready = time.monotonic() - began
-        for path, document in ((CONNECTOR_PATH, CONNECTOR), (SUBSCRIPTION_PATH, subscription(api, webhook))):
+        for path, document in ((CONNECTOR_PATH, CONNECTOR), (SUBSCRIPTION_PATH, subscription(api.url, webhook))):
             requests.put(url + path, json=document, timeout=30).raise_for_status()
         arrivals.get(timeout=30)
         delays = [delay() for _ in range(changes)]

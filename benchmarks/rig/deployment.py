@@ -19,11 +19,11 @@ CONNECTOR_PATH = "/v1/connectors/tasks"
 SUBSCRIPTION_PATH = "/v1/tenants/acme/subscriptions/tasks"
 
 
-def subscription(api: ListApi, webhook: str | None) -> Json:
+def subscription(api_url: str, webhook: str | None) -> Json:
     signed = {"type": "webhook", "url": webhook, "secret": "whsec_" + "a" * 32}
     return {
         "connector": "tasks",
-        "config": {"base_url": api.url},
+        "config": {"base_url": api_url},
         "secrets": {"token": "a-token-that-the-api-ignores"},
         "schedule": {"every": "5m"},
         "start": "beginning",
@@ -51,7 +51,7 @@ class Deployment:
 
     def subscribe(self, api: ListApi, webhook: str | None = None) -> None:
         self._call("PUT", CONNECTOR_PATH, CONNECTOR)
-        self._call("PUT", SUBSCRIPTION_PATH, subscription(api, webhook))
+        self._call("PUT", SUBSCRIPTION_PATH, subscription(api.url, webhook))
         self._tick = {**self.aws.invocations.popleft(), "tick": True}
 
     def poll(self, poller: Function) -> Invocation:

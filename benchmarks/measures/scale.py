@@ -1,0 +1,28 @@
+"""A large fleet's monthly bill, on paper: `pollhook plan` for the benchmark's own subscription."""
+
+from collections.abc import Iterator
+
+from benchmarks.figure import Figure
+from benchmarks.measures.cost import bill
+from benchmarks.rig.deployment import subscription
+from benchmarks.rig.list_api import CONNECTOR, PAGE_SIZE
+from pollhook.model.connector import Connector
+from pollhook.model.subscription import Subscription
+from pollhook.model.validation import parse
+from pollhook_cli.planning.bill import monthly_usage
+from pollhook_cli.planning.traffic import Traffic
+
+_FLEETS = {"100k": 100_000, "1m": 1_000_000}
+
+
+def monthly_bills() -> Iterator[Figure]:
+    traffic = Traffic(
+        parse(CONNECTOR, Connector),
+        parse(subscription("https://api.example", "https://hooks.example"), Subscription),
+        items=1000,
+        changes_per_day=10,
+        page_size=PAGE_SIZE,
+        covered=[],
+    )
+    for name, subscriptions in _FLEETS.items():
+        yield bill(f"dollars_per_month_at_{name}", monthly_usage(traffic) * subscriptions)
