@@ -74,7 +74,7 @@ MUTANTS = {
     ],
     "an absence carries the marks from before the second look": [
         _engine("poller/sweeping", "stamp=head.stamp,\n            version=head.version,\n", "\n"),
-        _engine("poller/sweeping", "fetched=self._sweep.began", "fetched=round(self._run.now() * 1e6) + 10**6"),
+        _engine("poller/sweeping", "fetched=self._sweep.began", "fetched=round(self._run.now() * 1e6)"),
     ],
     "a push never revives a deleted record": [_engine("rules/changes", '"newer" if head.live and (', '"newer" if (')],
     "an absence gets a second look": [_engine("poller/sweeping", 'self._enter("reread")', 'self._enter("delete")')],

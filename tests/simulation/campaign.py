@@ -34,7 +34,7 @@ def plan(first_seed, runs):
         if len(crashes) + len(more := crash_points(seed)) > runs // 2:
             break
         crashes += more
-    return [Trial(seed) for seed in range(first_seed, first_seed + runs - len(crashes))] + crashes
+    return crashes + [Trial(seed) for seed in range(first_seed, first_seed + runs - len(crashes))]
 
 
 def attempt(trial):

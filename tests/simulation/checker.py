@@ -113,16 +113,27 @@ def _bad_step(old, new, before, after):
 
 
 def _disorder(schedule, subscriber):
-    """P3: only a dead letter that the operator has replayed comes late."""
+    """P3: only a dead letter comes late, which is a revision that has failed all its attempts."""
     attempts = [attempt for attempt in _attempts(schedule, subscriber) if "revision" in attempt.event["data"]]
     highest = defaultdict(int)
     for attempt in (attempt for attempt in attempts if attempt.accepted):
         key, revision = attempt.event["data"]["key"], attempt.event["data"]["revision"]
-        if revision < highest[key] and attempt.at < subscriber.replayed_at:
+        if revision < highest[key] and _failures(schedule, attempt) < schedule.scenario.attempts:
             yield Violation("P3", f"revision {revision} came after {highest[key]}", key)
         highest[key] = max(highest[key], revision)
     if schedule.scenario.one_at_a_time and any(later.at < earlier.ended for earlier, later in pairwise(attempts)):
         yield Violation("P3", "two deliveries overlapped under ordering: subscription")
+
+
+def _failures(schedule, attempt):
+    """Of the same revision, also those that never reached the receiver."""
+
+    def about(request):
+        return request.url, *map(request.json["data"].get, ("key", "revision"))
+
+    calls = (call for call in schedule.world.calls if call.operation == "hooks.test" and call.at < attempt.at)
+    failed = (call for call in calls if not (call.reply and call.reply.ok) or call.fault is Fault.REPLY_LOST)
+    return sum(about(call.request) == about(attempt.request) for call in failed)
 
 
 def _triggers(schedule, subscriber):

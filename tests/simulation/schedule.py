@@ -28,7 +28,6 @@ class Subscriber:
     """When its status first showed that the first walk had begun."""
     baseline_end: int | None = None
     """The first of the source's changes to be made after its status said `baseline: done`."""
-    replayed_at: float = float("inf")
     statuses: list = field(default_factory=list)
     """Pairs of a time and the status then."""
 
@@ -178,7 +177,6 @@ class Schedule:
             letters = self.world.call("GET", f"{subscriber.path}/dead-letters")["items"]
             letters = [letter for letter in letters if "no key" not in letter["error"]]
             if any(not letter["parked"] for letter in letters):
-                subscriber.replayed_at = min(subscriber.replayed_at, self.world.now)
                 self.world.call("POST", f"{subscriber.path}/dead-letters/replay")
             if letters:
                 return False

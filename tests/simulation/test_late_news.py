@@ -47,12 +47,16 @@ def test_a_late_push_does_not_revive_a_deleted_record(scripted, listed):
 
 
 def test_an_absence_does_not_delete_what_came_back_while_it_was_on_its_way(scripted, listed):
-    scripted.world.wire.stall = lambda call: 20
-    scripted.strike(Fault.STALL_BEFORE, "poller", "send_message_batch")
-    scripted.ask()
-    scripted.world.run(10)
-    scripted.push({"id": 1, "state": "B", "version": 3})
-    scripted.world.settle()
+    looks = iter(("first", "second"))
+
+    def api(_request):
+        if next(looks) == "second":
+            scripted.push({"id": 1, "state": "B", "version": 3})
+        return []
+
+    scripted.world.serve("api.test", api)
+    scripted.hold_the_worker(10)
+    scripted.poll()
     assert scripted.story("state") == [("created", "A"), ("updated", "B")]
 
 

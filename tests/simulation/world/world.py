@@ -133,7 +133,8 @@ class World:
 
     def sleep(self, seconds):
         """For servers, handlers and actions."""
-        self.kernel.sleep(seconds)
+        with self.output.captured():
+            self.kernel.sleep(seconds)
 
     def run(self, seconds=math.inf, until=lambda: False):
         """Whether `until` came true within that time."""
