@@ -18,6 +18,8 @@ _STEP = 0.1
 _KILLS_A_SECOND = 0.7
 _CHANGES_A_MINUTE = 4  # in each subscription
 _BATCH = 10
+_POLLERS = 8
+"""The emulator starts a process for each tick that finds none idle, so without a cap a slow minute never ends."""
 _SETTLING_SECONDS = 360
 """A killed worker's messages come back after 180 s, and the sources are polled once a minute."""
 
@@ -34,6 +36,8 @@ def soak(subscriptions: int, seconds: float, chance: random.Random) -> list[str]
             stack.subscribe(connector, tenant=tenant, **settings)
             time.sleep(0.3)  # which spreads the emulator's ticks over the minute
 
+        poller = stack.outputs["PollerFunctionName"]
+        stack.client("lambda").put_function_concurrency(FunctionName=poller, ReservedConcurrentExecutions=_POLLERS)
         kills = _change_and_kill(stack, accounts, seconds, chance)
         print(f"{subscriptions} subscriptions, {seconds:.0f} s, {accounts.changes:,} changes at the sources")
         calm_since = time.monotonic()
