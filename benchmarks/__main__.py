@@ -12,13 +12,13 @@ from benchmarks.peers import Peers
 MEASURES: dict[str, Callable[[Path, Peers], Iterator[Figure]]] = {
     "cpu": speed.cpu_per_item,
     "pace": speed.backfill_pace,
-    "cold": speed.cold_start,
-    "growth": lambda layer, _: growth.growth(layer),
     "idle": lambda layer, _: cost.idle_poll(layer),
     "change": lambda layer, _: cost.change(layer),
-    "scale": lambda *_: scale.monthly_bills(),
     "local": lambda *_: local.local_stack(),
+    "growth": lambda layer, _: growth.growth(layer),
+    "cold": speed.cold_start,
     "size": lambda layer, _: size.layer_size(layer),
+    "scale": lambda *_: scale.monthly_bills(),
 }
 
 

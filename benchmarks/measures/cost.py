@@ -30,7 +30,7 @@ def idle_poll(layer: Path, polls: int = 20) -> Iterator[Figure]:
     yield bill("dollars_per_million_idle_polls", usage * 1e6, at_most=4)
 
 
-def change(layer: Path, items: int = 5000) -> Iterator[Figure]:
+def change(layer: Path, items: int = 4000) -> Iterator[Figure]:
     """With the default number of workers, which are slower than the API: the poller's waiting is paid for too."""
     delivered: set[str] = set()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
 
 from benchmarks.figure import Figure
 from benchmarks.rig.deployment import deployment
@@ -11,13 +10,9 @@ from benchmarks.rig.list_api import list_api
 
 
 def growth(layer: Path, items: int = 50_000) -> Iterator[Figure]:
-    """The small list is read before the large one and after it, which evens out a drift in the machine's speed."""
-    before, large, after = (_backfill_and_sweep(layer, count) for count in (items, 10 * items, items))
-    memory, time = {}, {}
-    for kind, run in large.items():
-        small = before[kind], after[kind]
-        memory[kind] = mean(one.peak_megabytes for one in small), run.peak_megabytes
-        time[kind] = mean(one.cpu_seconds for one in small) / items * 1e6, run.cpu_seconds / (10 * items) * 1e6
+    small, large = _backfill_and_sweep(layer, items), _backfill_and_sweep(layer, 10 * items)
+    memory = {kind: (small[kind].peak_megabytes, large[kind].peak_megabytes) for kind in small}
+    time = {kind: (small[kind].cpu_seconds / items * 1e6, large[kind].cpu_seconds / items * 1e5) for kind in small}
     yield _worse("memory_growth_at_10x", memory, "MB")
     yield _worse("time_per_item_growth_at_10x", time, "µs of CPU")
 

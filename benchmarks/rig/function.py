@@ -22,6 +22,8 @@ class Invocation(msgspec.Struct):
     cpu_seconds: float
     aws_cpu_seconds: float
     """The part of `cpu_seconds` that was spent inside boto3's calls."""
+    request_cpu_seconds: float
+    """The part that was spent sending HTTP requests, until each reply's headers were in."""
     process_cpu_seconds: float
     """Since the process began, so with its imports."""
     peak_megabytes: float
@@ -34,7 +36,7 @@ class Invocation(msgspec.Struct):
 
     def followed_by(self, later: Self) -> Self:
         """The two as one. They must be of the same process."""
-        summed = ("seconds", "cpu_seconds", "aws_cpu_seconds", "log", "count")
+        summed = ("seconds", "cpu_seconds", "aws_cpu_seconds", "request_cpu_seconds", "log", "count")
         return replace(later, **{name: getattr(self, name) + getattr(later, name) for name in summed})
 
 

@@ -12,19 +12,25 @@ from types import SimpleNamespace
 from typing import Any
 
 from botocore.client import BaseClient
+from requests.adapters import HTTPAdapter
 
 handler = import_module("handler").handler
 context = SimpleNamespace(get_remaining_time_in_millis=lambda: 120_000)
-make_api_call = BaseClient._make_api_call
-aws_cpu: list[float] = []
 
 
-def timed_api_call(*arguments: Any) -> Any:
-    before = time.thread_time()
-    try:
-        return make_api_call(*arguments)
-    finally:
-        aws_cpu.append(time.thread_time() - before)
+def timed(owner: type, method: str) -> list[float]:
+    """Gets the CPU time of each call of that method, in whichever thread."""
+    untimed, times = getattr(owner, method), []
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        before = time.thread_time()
+        try:
+            return untimed(*arguments, **options)
+        finally:
+            times.append(time.thread_time() - before)
+
+    setattr(owner, method, call)
+    return times
 
 
 def peak_megabytes() -> float:
@@ -32,7 +38,7 @@ def peak_megabytes() -> float:
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
-BaseClient._make_api_call = timed_api_call
+aws_cpu, request_cpu = timed(BaseClient, "_make_api_call"), timed(HTTPAdapter, "send")
 for line in sys.stdin:
     began, cpu_before = time.monotonic(), time.process_time()
     result = handler(json.loads(line), context)
@@ -42,8 +48,10 @@ for line in sys.stdin:
         "seconds": seconds,
         "cpu_seconds": cpu - cpu_before,
         "aws_cpu_seconds": sum(aws_cpu),
+        "request_cpu_seconds": sum(request_cpu),
         "process_cpu_seconds": cpu,
         "peak_megabytes": peak_megabytes(),
     }
     aws_cpu.clear()
+    request_cpu.clear()
     print("REPORT", json.dumps(report), flush=True)
