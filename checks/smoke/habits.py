@@ -43,7 +43,7 @@ def _request(trial: Trial, **fields: Any) -> dict[str, Any]:
     """For a schedule that starts the poller of a new subscription."""
     identifier, settings = trial.subscribe().id, trial.engine.settings
     name = {"Name": trial.name, "GroupName": settings.schedule_group}
-    trial.callback(trial.engine.triggers.unschedule, trial.name)
+    trial.callback(trial.engine.launcher.unschedule, trial.name)
     payload = json.dumps({"v": FORMAT, "id": identifier})
     target = {"Arn": settings.poller_arn, "RoleArn": settings.scheduler_role_arn, "Input": payload}
     return {**name, "FlexibleTimeWindow": {"Mode": "OFF"}, "Target": target, **fields}

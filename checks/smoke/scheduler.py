@@ -31,7 +31,7 @@ def follow_up(trial: Trial) -> str:
     state = trial.subscribe()
     at = time.time() + trial.engine.settings.follow_up_lead_seconds
     for _ in range(2):
-        trial.engine.triggers.book(state.id, at)
+        trial.engine.launcher.book(state.id, at)
     trial.wait_for(lambda: trial.state.fence > state.fence, "the follow-up")
     require(time.time() >= at - 1, "the follow-up came early")
     trial.wait_for(lambda: trial.schedules(state.id) == [state.id], "the follow-up to delete itself")

@@ -11,7 +11,7 @@ from pollhook.aws.clients import Clients
 from pollhook.aws.settings import Settings
 from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import Json, dumps
-from pollhook.model.settings import HOUR
+from pollhook.model.sections import HOUR
 from pollhook.model.state import State
 from pollhook.rules.status import LOST_AFTER
 from pollhook.runtime import Runtime

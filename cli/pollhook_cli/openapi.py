@@ -14,7 +14,7 @@ from pollhook.api.routes import ME, ROUTES, TENANT
 from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json
 from pollhook.model.schema import schema_of
-from pollhook.model.settings import NAME
+from pollhook.model.sections import NAME
 from pollhook.model.state import StateName
 from pollhook.model.subscription import Subscription
 from pollhook.rules.status import Status

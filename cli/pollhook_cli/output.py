@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pollhook.model.exact_json import Json, as_text, dumps
-from pollhook.model.settings import Duration
+from pollhook.model.sections import Duration
 from pollhook_cli.printable import printable
 
 _UNWRAPPED = 10_000

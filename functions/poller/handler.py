@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from pollhook.aws.launcher import PollerInput
 from pollhook.aws.stack import deployed
-from pollhook.aws.triggers import PollerInput
 from pollhook.outbound.client import Client
 from pollhook.poller.run import run_poller
 

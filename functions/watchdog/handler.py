@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from pollhook.aws.launcher import WatchdogInput
 from pollhook.aws.stack import deployed
-from pollhook.aws.triggers import WatchdogInput
 from pollhook.watchdog.rounds import run_watchdog
 
 

@@ -9,12 +9,12 @@ import msgspec
 from pollhook.aws.batches import Batches
 from pollhook.aws.budgets import Budgets
 from pollhook.aws.grants import Grants
+from pollhook.aws.launcher import PollerInput, WatchdogInput
 from pollhook.aws.letters import Letters
 from pollhook.aws.pending import Notes
 from pollhook.aws.records import Records
 from pollhook.aws.seen import Seen
 from pollhook.aws.staged import Staged
-from pollhook.aws.triggers import PollerInput, WatchdogInput
 from pollhook.aws.work import Work
 from pollhook.model.messages import Address
 from pollhook.model.observation import slot_of

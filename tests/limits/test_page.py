@@ -8,7 +8,7 @@ import pytest
 
 from pollhook.model import limits
 from pollhook.model.connector import Connector
-from pollhook.model.settings import Duration
+from pollhook.model.sections import Duration
 from pollhook.model.subscription import Subscription
 from pollhook.model.validation import Invalid, parse
 from pollhook_cli.local.template import PROJECT

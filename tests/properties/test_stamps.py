@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pollhook.model.paging import TimestampCursor
-from pollhook.model.settings import DAY, Duration, Zone
+from pollhook.model.sections import DAY, Duration, Zone
 from pollhook.model.stamps import read_instant
 from pollhook.rules import cursors
 from pollhook.rules.items import read_stamp

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pollhook.model.request import RateLimit
-from pollhook.model.settings import Duration
+from pollhook.model.sections import Duration
 from pollhook.rules.budget import Spending, free_at, spend
 
 

@@ -8,7 +8,7 @@ import typer
 from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json
 from pollhook.model.request import RateLimit
-from pollhook.model.settings import Duration
+from pollhook.model.sections import Duration
 from pollhook.model.setup import placeholder_values
 from pollhook.model.subscription import Subscription
 from pollhook.model.validation import Invalid, load, parse

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pollhook.model.settings import Section
+from pollhook.model.sections import Section
 from pollhook.model.validation import Invalid, parse
 from pollhook_cli.failure import BadInput
 from pollhook_cli.files.mistakes import Mistake

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pollhook.model.expressions import Expression
-from pollhook.model.settings import Section
+from pollhook.model.sections import Section
 
 
 def expression_traps(settings: object, path: tuple[str, ...] = ()) -> Iterator[str]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from pollhook.model.connector import Sweep
 from pollhook.model.cron import Cron
-from pollhook.model.settings import DAY, HOUR, MINUTE
+from pollhook.model.sections import DAY, HOUR, MINUTE
 from pollhook.model.subscription import Schedule
 
 _DAYS_SAMPLED = 4 * 7 * 52 + 7  # whole weeks, and a leap day among them

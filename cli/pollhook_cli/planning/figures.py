@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pollhook.model.exact_json import Json
 from pollhook.model.request import RateLimit
-from pollhook.model.settings import DAY, Duration
+from pollhook.model.sections import DAY, Duration
 from pollhook_cli.planning.bill import monthly_usage
 from pollhook_cli.planning.handover import handover
 from pollhook_cli.planning.traffic import Read, Traffic

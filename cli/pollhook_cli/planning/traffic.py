@@ -7,7 +7,7 @@ from functools import cached_property
 from pollhook.model.connector import Connector, Sweep
 from pollhook.model.paging import CursorPages, NumberPages, OffsetPages, StampCursor, TimestampCursor
 from pollhook.model.request import RateLimit
-from pollhook.model.settings import DAY, MINUTE
+from pollhook.model.sections import DAY, MINUTE
 from pollhook.model.subscription import Subscription
 from pollhook_cli.planning.cadence import Cadence, cadence_of
 from pollhook_cli.planning.costs import REQUEST_SECONDS

@@ -7,7 +7,7 @@ from typing import Annotated
 import requests
 import typer
 
-from pollhook.model.settings import NAME
+from pollhook.model.sections import NAME
 from pollhook.model.templates import is_url
 from pollhook_cli.failure import BadInput
 from pollhook_cli.remote.client import Client, Route

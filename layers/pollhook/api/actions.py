@@ -7,8 +7,8 @@ from pollhook.aws.setups import subscription_of
 from pollhook.model import limits
 from pollhook.model.exact_json import Json, dumps
 from pollhook.model.paging import Cursor, StampCursor, UrlCursor
+from pollhook.model.sections import Section
 from pollhook.model.setbacks import Failure
-from pollhook.model.settings import Section
 from pollhook.model.setup import SavedSubscription, Setup
 from pollhook.model.templates import is_url
 from pollhook.model.validation import Invalid, parse

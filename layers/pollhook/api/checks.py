@@ -6,7 +6,7 @@ from pollhook.aws.gateway import Problem
 from pollhook.aws.stack import Stack
 from pollhook.model.paging import TimestampCursor
 from pollhook.model.request import OAuth2
-from pollhook.model.settings import Duration, Mistake
+from pollhook.model.sections import Duration, Mistake
 from pollhook.model.setup import Setup
 from pollhook.model.subscription import Subscription, Webhook
 from pollhook.model.templates import Unfillable, fill_url

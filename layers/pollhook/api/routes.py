@@ -12,7 +12,7 @@ from pollhook.api.calls import Call, Contended
 from pollhook.aws.gateway import Problem, Response, body_of, headers_of
 from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import Json
-from pollhook.model.settings import NAME
+from pollhook.model.sections import NAME
 from pollhook.model.validation import Invalid
 
 TENANT = "/v1/tenants/{tenant}/subscriptions"

@@ -88,14 +88,14 @@ def _create(stack: Stack, saved: SavedSubscription, subscription: Subscription) 
     ).but(**lifecycle.alarm_times(subscription, now, now))
     stack.states.create(state)
     try:
-        stack.triggers.schedule(state, subscription.schedule)
+        stack.launcher.schedule(state, subscription.schedule)
         if not stack.configs.save_subscription(saved, None):
             raise Contended
         checks.check_room(stack, address.tenant, adding=0)  # others may have taken the same room meanwhile
     except Exception:
         remove(stack, [address])
         raise
-    stack.triggers.start_poller(state.id)
+    stack.launcher.start_poller(state.id)
     return state
 
 
@@ -111,11 +111,11 @@ def _apply(stack: Stack, state: State, old: SavedSubscription, saved: SavedSubsc
         lifecycle.unpause(stack, subscription, state)
         return state.but(paused=None)
     if not state.paused:
-        stack.triggers.schedule(state, subscription.schedule)
+        stack.launcher.schedule(state, subscription.schedule)
         if saved is not old and (state.progress.backoff or state.suspended or saved.resets != old.resets):
             lifecycle.ask(stack, state, "poll")  # the edit may be the cure
         elif old.document["schedule"] != saved.document["schedule"]:
-            stack.triggers.start_poller(state.id)  # to work out when it is next needed
+            stack.launcher.start_poller(state.id)  # to work out when it is next needed
     return state
 
 
@@ -157,10 +157,10 @@ def remove(stack: Stack, addresses: list[Address]) -> None:
     def unlist(address: Address) -> None:
         stack.states.mark_deleted(address.id, stack.runtime.now())
         stack.configs.delete_subscription(address)
-        stack.triggers.unschedule(address.id)
+        stack.launcher.unschedule(address.id)
 
     stack.runtime.map(unlist, addresses)
-    stack.triggers.start_watchdog(purge=tuple(address.id for address in addresses))
+    stack.launcher.start_watchdog(purge=tuple(address.id for address in addresses))
 
 
 def _shown_with_etag(stack: Stack, status: int, saved: SavedSubscription, state: State) -> Response:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pollhook.aws.clients import Incomplete
 from pollhook.aws.data import Partition
 from pollhook.model.request import RateLimit
+from pollhook.model.sections import DAY
 from pollhook.model.setbacks import Wait
-from pollhook.model.settings import DAY
 from pollhook.model.stored import decode, encode
 from pollhook.rules import budget
 from pollhook.rules.budget import Spending

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from pollhook.aws.blobs import Blobs
 from pollhook.aws.table import Row, Table
-from pollhook.model.settings import DAY
+from pollhook.model.sections import DAY
 from pollhook.runtime import Runtime
 
 Kind = Literal["records", "pending", "seen", "staged", "letters", "work", "batches", "grant", "budgets"]

@@ -19,7 +19,7 @@ def ask(stack: Stack, state: State, kind: Ask, detail: str = "") -> None:
     """
     noted = {f"ask_{kind}": f"{stack.runtime.new_id()[:8]} {detail}".strip()}
     if stack.states.set(state.id, expected_at=stack.runtime.now(), **noted):
-        stack.triggers.start_poller(state.id)
+        stack.launcher.start_poller(state.id)
 
 
 def announce(stack: Stack, subscription: Subscription, before: State, after: State) -> None:
@@ -31,7 +31,7 @@ def announce(stack: Stack, subscription: Subscription, before: State, after: Sta
 def pause(stack: Stack, subscription: Subscription, state: State, cause: str) -> None:
     if paused := stack.states.set(state.id, "attribute_not_exists(#paused)", paused=cause):
         announce(stack, subscription, paused.but(paused=None), paused)
-    stack.triggers.unschedule(state.id)
+    stack.launcher.unschedule(state.id)
 
 
 def unpause(stack: Stack, subscription: Subscription, state: State) -> None:
@@ -39,7 +39,7 @@ def unpause(stack: Stack, subscription: Subscription, state: State) -> None:
     times = {"expected_at": now, **alarm_times(subscription, now, now)}
     if resumed := stack.states.set(state.id, "attribute_exists(#paused)", paused=None, **times):
         announce(stack, subscription, resumed.but(paused=state.paused), resumed)
-    stack.triggers.schedule(state, subscription.schedule)
+    stack.launcher.schedule(state, subscription.schedule)
     ask(stack, state, "poll")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pollhook.aws.data import Partition
 from pollhook.model.exact_json import digest
-from pollhook.model.settings import DAY
+from pollhook.model.sections import DAY
 from pollhook.runtime import chunks
 
 _MARK_BYTES = 8

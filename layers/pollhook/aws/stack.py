@@ -7,12 +7,12 @@ from pollhook.aws.blobs import Blobs
 from pollhook.aws.clients import Clients, boto_clients
 from pollhook.aws.configs import Configs
 from pollhook.aws.data import Data
+from pollhook.aws.launcher import Launcher
 from pollhook.aws.queue import Queue
 from pollhook.aws.settings import Settings
 from pollhook.aws.setups import Setups
 from pollhook.aws.states import States
 from pollhook.aws.table import Table
-from pollhook.aws.triggers import Triggers
 from pollhook.aws.vault import Vault
 from pollhook.runtime import Runtime
 
@@ -27,7 +27,7 @@ class Stack:
         self.states = States(Table(clients, settings.state_table, runtime))
         self.data = Data(Table(clients, settings.data_table, runtime), blobs, runtime)
         self.queue = Queue(clients, settings.queue_url, blobs, runtime)
-        self.triggers = Triggers(clients, settings, runtime)
+        self.launcher = Launcher(clients, settings, runtime)
 
 
 @cache

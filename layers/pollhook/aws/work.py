@@ -3,7 +3,7 @@
 from pollhook.aws.data import Partition
 from pollhook.model.exact_json import digest_of
 from pollhook.model.messages import Attempts
-from pollhook.model.settings import DAY
+from pollhook.model.sections import DAY
 from pollhook.model.stored import decode, encode
 
 

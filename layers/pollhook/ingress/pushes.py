@@ -14,8 +14,8 @@ from pollhook.model.exact_json import Json, as_text
 from pollhook.model.http import Reply
 from pollhook.model.messages import Observed
 from pollhook.model.observation import microseconds
+from pollhook.model.sections import NAME
 from pollhook.model.setbacks import Failure
-from pollhook.model.settings import NAME
 from pollhook.model.setup import Setup
 from pollhook.model.state import State
 from pollhook.model.templates import Unfillable, fill_text

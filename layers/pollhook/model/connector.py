@@ -23,7 +23,7 @@ from pollhook.model.paging import (
     UrlCursor,
 )
 from pollhook.model.request import Auth, Detail, HeaderName, OAuth2, RateLimit, Request, RequestChanges
-from pollhook.model.settings import DAY, Duration, Mistake, SecretName, Section, Zone, out_of_range
+from pollhook.model.sections import DAY, Duration, Mistake, SecretName, Section, Zone, out_of_range
 from pollhook.model.templates import has_fixed_origin, placeholders
 
 

@@ -11,7 +11,7 @@ from jmespath.functions import Functions, signature
 
 from pollhook.model import limits
 from pollhook.model.exact_json import Json, as_text, loads
-from pollhook.model.settings import Spelled, expect_text
+from pollhook.model.sections import Spelled, expect_text
 
 Node = dict[str, Any]
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from pollhook.model.exact_json import Json
 from pollhook.model.expressions import Expression, ResponseExpression
-from pollhook.model.settings import Duration, Mistake, Section, Spelled, Zone
+from pollhook.model.sections import Duration, Mistake, Section, Spelled, Zone
 from pollhook.model.stamps import read_number
 
 Order = Literal["ascending", "descending", "unknown"]

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from pollhook.model.exact_json import Json
 from pollhook.model.expressions import ResponseExpression
-from pollhook.model.settings import DAY, Duration, Mistake, Section, out_of_range
+from pollhook.model.sections import DAY, Duration, Mistake, Section, out_of_range
 from pollhook.model.templates import PLACEHOLDER, is_url, placeholders
 
 Method = Literal["GET", "POST"]

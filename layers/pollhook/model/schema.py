@@ -8,7 +8,7 @@ import msgspec
 from msgspec import inspect
 
 from pollhook.model.exact_json import Json
-from pollhook.model.settings import Section, Spelled
+from pollhook.model.sections import Section, Spelled
 from pollhook.model.validation import type_info
 
 _SIMPLE = {

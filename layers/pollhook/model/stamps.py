@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Self
 
 from pollhook.model.exact_json import Json
-from pollhook.model.settings import Spelled
+from pollhook.model.sections import Spelled
 
 EXACT = Context(prec=200)
 """For arithmetic on stamps and cursor numbers, which the default 28 digits could round."""

@@ -12,7 +12,7 @@ from pollhook.model.cron import Cron
 from pollhook.model.exact_json import Json
 from pollhook.model.expressions import Expression
 from pollhook.model.request import RateLimit
-from pollhook.model.settings import DAY, HOUR, MINUTE, NAME, Duration, Mistake, SecretName, Section, Zone, out_of_range
+from pollhook.model.sections import DAY, HOUR, MINUTE, NAME, Duration, Mistake, SecretName, Section, Zone, out_of_range
 from pollhook.model.stamps import Instant
 from pollhook.model.templates import is_url
 

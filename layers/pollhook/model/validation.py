@@ -11,7 +11,7 @@ from msgspec import inspect
 
 from pollhook.model import limits
 from pollhook.model.exact_json import Json, dumps, nested_deeper
-from pollhook.model.settings import Mistake, Section
+from pollhook.model.sections import Mistake, Section
 
 S = TypeVar("S", bound=Section)
 Path = tuple[str | int, ...]

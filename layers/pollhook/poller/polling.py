@@ -3,16 +3,13 @@
 from contextlib import closing
 from decimal import Decimal
 
-from pollhook.aws.seen import Seen
-from pollhook.aws.staged import Staged
-from pollhook.model.exact_json import digest_of
-from pollhook.model.observation import Observation
 from pollhook.model.paging import TokenCursor, UrlCursor
-from pollhook.model.state import Sweeping
 from pollhook.model.walk import Care, Walk
 from pollhook.poller.context import Context
 from pollhook.poller.intake import Admission, Intake
 from pollhook.poller.reader import CursorExpired, DeadEnd, PositionRefused, Reader, Step
+from pollhook.poller.riding import Rider
+from pollhook.poller.staging import Staging
 from pollhook.rules import admission, agenda, cursors, schedules, sweeps, walking
 
 _KNOWN_PAGES = 3
@@ -22,20 +19,21 @@ class Polling:
     def __init__(self, run: Context, reader: Reader, intake: Intake) -> None:
         self._run, self._reader, self._intake = run, reader, intake
         self._lease, self._setup, self._connector = run.lease, run.setup, run.setup.connector
-        self._staged = Staged(run.stack.data, run.setup.address.id)
+        self._rider, self._staging = Rider(run), Staging(run, intake)
         self._has_reset = False
 
     def poll(self) -> None:
         """Gets as far as the run's time allows. Raises Failure or Wait."""
         lease = self._lease
         if lease.progress.staged and lease.progress.walk is None:
-            self._release_staged(lease.progress.owed_since or self._run.now())
+            if self._staging.release():
+                self._finish(lease.progress.owed_since or self._run.now())
             return
         stored = lease.progress.walk
         if stored and stored.shape != walking.shape(self._connector, self._connector.request):
             stored = None
-        if stored and self._riding:  # its last page may have been read before, and shown items that are gone now
-            lease.note(sweep=self._riding.but(listing=None))
+        if stored:
+            self._rider.resume()
         try:
             self._walk(stored or self._begin())
         except CursorExpired:
@@ -53,9 +51,7 @@ class Polling:
 
     def _begin(self) -> Walk:
         progress, connector, now = self._lease.progress, self._connector, self._run.now()
-        riding = progress.sweep if progress.sweep and progress.sweep.phase == "riding" else None
-        if riding or (connector.deletes == "absent" and progress.sweep is None):
-            self._ride(riding.index if riding else None, riding)
+        self._rider.begin()
         self._lease.note(walk=None)
         care: Care = "past_cursor" if connector.stamp_field else "never"
         # Without stamps to go by, a hidden row is lost for good behind a cursor, and taken for new after a baseline.
@@ -71,20 +67,11 @@ class Polling:
         self._has_reset = True
         self._lease.note(cursor=None, high=None)
         if self._connector.sweeps:
-            self._ride(sweeps.widest(self._connector), self._lease.progress.sweep)
-
-    def _ride(self, index: int | None, earlier: Sweeping | None) -> None:
-        """Lets the walk that is about to begin serve as a sweep's first read."""
-        sweep = agenda.new_sweep(self._setup, self._lease.progress, index, self._run.now())
-        pushes = self._connector.push and self._connector.push.items
-        sweep = sweep.but(phase="riding", listing="" if index is None and not pushes else None)
-        self._lease.note(sweep=sweep.but(asked=earlier.asked, force=earlier.force) if earlier else sweep)
+            self._rider.mount(sweeps.widest(self._connector))
 
     def _walk(self, walk: Walk) -> None:
         lease = self._lease
-        validator = lease.progress.validator
-        if validator and self._riding and lease.progress.reconciled != _listed("", validator.page):
-            validator = None  # the sweep needs the keys
+        validator = None if self._rider.needs_keys else lease.progress.validator
         request = self._connector.request
         with closing(self._reader.steps(request, walk, self._run.may_go_on, urgent=True, validator=validator)) as steps:
             for step in steps:
@@ -93,8 +80,8 @@ class Polling:
                     return
                 if not step.walk.done:
                     lease.checkpoint()
-        if lease.progress.walk is None:
-            self._release_staged(walk.began)
+        if lease.progress.walk is None and self._staging.release():
+            self._finish(walk.began)
 
     def _take(self, step: Step) -> Admission:
         """Deals with one page, and moves the cursor and the position past it, unless it was cut short."""
@@ -105,8 +92,7 @@ class Polling:
         taken = self._admit(step)
         if taken.cut:
             return taken
-        if self._riding:
-            self._show_sweep(self._riding, step)
+        self._rider.show(step)
         lease.note(cursor=cursors.committed(self._connector, walk), walk=None if walk.done else walk)
         if walk.done:
             lease.note(validator=step.validator if taken.settled else None, baseline_done=True, baseline_at=None)
@@ -123,51 +109,12 @@ class Polling:
             # A feed's old entry is history however often it is read, so all its polls count as one witness.
             observations = [observation.but(walk=0) for observation in observations]
         if admission.needs_staging(self._setup) and not (step.walk.done and step.walk.pages == 1):
-            return self._stage(observations, step.walk)
-        taken = self._intake.admit(observations, room=self._room)
+            self._staging.set_aside(observations, step.walk)
+            return Admission(cut=False, settled=False)
+        taken = self._intake.admit(observations, room=admission.room(self._setup, lease.progress))
         if taken.settled:
             lease.note(known_pages=(page.digest, *lease.progress.known_pages)[:_KNOWN_PAGES])
         return taken
-
-    @property
-    def _room(self) -> int | None:
-        most = self._setup.subscription.max_items_per_poll
-        return None if most is None else max(most - self._lease.progress.taken, 0)
-
-    @property
-    def _riding(self) -> Sweeping | None:
-        sweep = self._lease.progress.sweep
-        return sweep if sweep and sweep.phase == "riding" else None
-
-    def _show_sweep(self, sweep: Sweeping, step: Step) -> None:
-        page, reconciled = step.page, self._lease.progress.reconciled
-        listing = None if sweep.listing is None or page is None else _listed(sweep.listing, page.digest)
-        if page is None or (step.walk.done and listing is not None and listing == reconciled):
-            self._lease.note(sweep=sweep.but(phase="read", listing=None) if sweep.asked else None)
-            return  # the list is as it was when nothing was missing from it
-        slots = sweeps.slots_in(page)
-        Seen(self._run.stack.data, self._setup.address.id).add(sweep.began, slots)
-        phase = "count" if step.walk.done else "riding"
-        self._lease.note(sweep=sweep.but(phase=phase, listing=listing, seen=sweep.seen + len(slots)))
-
-    def _stage(self, observations: list[Observation], walk: Walk) -> Admission:
-        unknown, _ = self._intake.sift(observations)
-        first = -walk.rows if admission.is_descending(self._setup) else walk.rows - len(unknown)
-        self._staged.add(list(enumerate(unknown, first)))
-        self._lease.note(staged=self._lease.progress.staged or bool(unknown))
-        return Admission(cut=False, settled=False)
-
-    def _release_staged(self, began: float) -> None:
-        """Enqueues what the walk has set aside, oldest first, and then the poll is over."""
-        while self._lease.progress.staged:
-            waiting = self._staged.oldest()
-            if self._intake.admit(list(waiting.values()), room=self._room).cut:
-                break
-            self._staged.delete(list(waiting))
-            self._lease.note(staged=bool(waiting))
-            if waiting and not self._run.may_go_on():
-                return
-        self._finish(began)
 
     def _finish(self, began: float) -> None:
         """The poll is over: complete, or at `max_items_per_poll`."""
@@ -183,7 +130,3 @@ class Polling:
         lease.alarm_times["overdue_at"] = schedules.overdue_at(self._setup.subscription, polled_at)
         if not (progress.sweep and progress.sweep.phase != "riding" and agenda.kind_of(progress.sweep) == "poll"):
             self._intake.close_batch()  # else its deletes belong to the batch too
-
-
-def _listed(so_far: str, page_digest: str) -> str:
-    return digest_of(so_far, page_digest, size=8)

@@ -1,10 +1,10 @@
 """One invocation of the poller, from taking the lease to arranging the next run."""
 
 from pollhook.aws import lifecycle
+from pollhook.aws.launcher import PollerInput
 from pollhook.aws.logs import logger
 from pollhook.aws.setups import subscription_of
 from pollhook.aws.stack import Stack
-from pollhook.aws.triggers import PollerInput
 from pollhook.model.exact_json import as_text
 from pollhook.model.messages import Probe
 from pollhook.model.setbacks import Failure
@@ -13,8 +13,8 @@ from pollhook.model.state import LastRun
 from pollhook.model.stored import check_format
 from pollhook.outbound.client import Http
 from pollhook.poller.context import Context, Tally
+from pollhook.poller.duties import Duties
 from pollhook.poller.lease import Lease, LeaseLost
-from pollhook.poller.shift import Shift
 from pollhook.rules import agenda, cursors, schedules
 
 _MOST_HOPS = 12
@@ -26,7 +26,7 @@ def run_poller(stack: Stack, http: Http, order: PollerInput) -> None:
     started = stack.runtime.now()
     if not (lease := Lease.acquire(stack, order.id)):
         if order.tick and not stack.states.alive(order.id):
-            stack.triggers.unschedule(order.id)
+            stack.launcher.unschedule(order.id)
         return
     try:
         if saved := stack.setups.saved(lease.state):
@@ -51,7 +51,7 @@ class _Run:
             if not state.paused:
                 lifecycle.pause(stack, self._subscription, state, lifecycle.UNTIL)
             elif not lease.state.paused:  # resumed meanwhile, and its run found the lease held
-                stack.triggers.start_poller(state.id)
+                stack.launcher.start_poller(state.id)
             return
         try:
             setup = stack.setups.join(self._saved)
@@ -66,9 +66,9 @@ class _Run:
                 stack.queue.send(state.address, Probe())
             self._end(LastRun(kind="poll", outcome="waiting", error=f"suspended: {state.suspended}"), agenda.NEVER)
             return
-        shift = Shift(Context(stack, http, setup, lease, min(deadline, until or deadline), self._tally))
-        summary = shift.work()
-        self._end(summary, stack.runtime.now() if shift.stays_up else shift.next_at)
+        duties = Duties(Context(stack, http, setup, lease, min(deadline, until or deadline), self._tally))
+        summary = duties.work()
+        self._end(summary, stack.runtime.now() if duties.stays_up else duties.next_at)
 
     def _end(self, summary: LastRun | None, next_at: float) -> None:
         """A follow-up that gets lost costs time, never data: the state says what is owed."""
@@ -89,13 +89,13 @@ class _Run:
             self._log(summary)
         lifecycle.announce(stack, self._subscription, lease.state.but(progress=lease.acquired.progress), lease.state)
         if books:
-            stack.triggers.book(lease.state.id, follow_up)
+            stack.launcher.book(lease.state.id, follow_up)
         if lease.state.paused or not (next_at <= now or lease.asked):
             return
         if may_call:
-            stack.triggers.start_poller(lease.state.id, hops=self._order.hops + 1)
+            stack.launcher.start_poller(lease.state.id, hops=self._order.hops + 1)
         elif lease.asked:
-            stack.triggers.book(lease.state.id, now + stack.settings.follow_up_lead_seconds)
+            stack.launcher.book(lease.state.id, now + stack.settings.follow_up_lead_seconds)
 
     def _log(self, summary: LastRun) -> None:
         state, tally = self._lease.state, self._tally

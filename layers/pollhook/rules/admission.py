@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from pollhook.model.observation import Observation
 from pollhook.model.paging import CursorPages, StampCursor
-from pollhook.model.settings import MINUTE
+from pollhook.model.sections import MINUTE
 from pollhook.model.setup import Setup
 from pollhook.model.state import Progress
 from pollhook.rules.items import last_entries
@@ -45,3 +45,9 @@ def needs_staging(setup: Setup) -> bool:
     return (
         unsorted and setup.subscription.ordering == "subscription" and not isinstance(connector.pagination, CursorPages)
     )
+
+
+def room(setup: Setup, progress: Progress) -> int | None:
+    """How many more changes the current poll may take."""
+    most = setup.subscription.max_items_per_poll
+    return None if most is None else max(most - progress.taken, 0)

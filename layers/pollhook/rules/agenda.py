@@ -6,8 +6,8 @@ from decimal import Decimal
 from pollhook.model.exact_json import Json, loads
 from pollhook.model.observation import microseconds
 from pollhook.model.paging import TimestampCursor
+from pollhook.model.sections import MINUTE
 from pollhook.model.setbacks import Failure
-from pollhook.model.settings import MINUTE
 from pollhook.model.setup import Setup
 from pollhook.model.state import Backoff, Progress, RunKind, State, Sweeping, ask_id
 from pollhook.rules import responses, schedules, sweeps

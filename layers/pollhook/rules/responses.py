@@ -8,7 +8,7 @@ from typing import Literal
 from pollhook.model.connector import ResponseRule
 from pollhook.model.exact_json import Json, as_text
 from pollhook.model.http import Reply
-from pollhook.model.settings import DAY
+from pollhook.model.sections import DAY
 from pollhook.model.stamps import read_instant, read_number
 from pollhook.rules.masking import Mask
 from pollhook.rules.pages import excerpt

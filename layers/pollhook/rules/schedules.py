@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 
-from pollhook.model.settings import MINUTE
+from pollhook.model.sections import MINUTE
 from pollhook.model.state import Progress, State
 from pollhook.model.subscription import Schedule, Subscription
 

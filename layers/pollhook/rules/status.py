@@ -3,7 +3,7 @@
 from pollhook.model.event import event_id, write_event
 from pollhook.model.exact_json import Json
 from pollhook.model.messages import Notice
-from pollhook.model.settings import MINUTE
+from pollhook.model.sections import MINUTE
 from pollhook.model.stamps import as_iso
 from pollhook.model.state import LastRun, State, StateName
 from pollhook.model.stored import Stored

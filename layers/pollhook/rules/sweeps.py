@@ -6,7 +6,7 @@ from pollhook.model.connector import Connector, Sweep
 from pollhook.model.exact_json import digest_of, loads
 from pollhook.model.observation import slot_of
 from pollhook.model.record import Record
-from pollhook.model.settings import DAY
+from pollhook.model.sections import DAY
 from pollhook.model.state import Progress, Sweeping
 from pollhook.rules import walking
 from pollhook.rules.pages import Page

@@ -8,7 +8,7 @@ from pollhook.aws.logs import logger
 from pollhook.aws.setups import subscription_of
 from pollhook.aws.stack import Stack
 from pollhook.model.messages import Probe, ReplayAll
-from pollhook.model.settings import MINUTE
+from pollhook.model.sections import MINUTE
 from pollhook.model.state import State
 from pollhook.rules import status
 
@@ -61,8 +61,8 @@ def _repair(stack: Stack, identifier: str) -> bool:
         return False
     if saved := stack.setups.saved(state):
         logger.warning("repair", tenant=state.tenant, subscription=state.name, error=status.cause(state, now))
-        stack.triggers.schedule(state, subscription_of(saved).schedule)
-        stack.triggers.start_poller(state.id, tick=True)
+        stack.launcher.schedule(state, subscription_of(saved).schedule)
+        stack.launcher.start_poller(state.id, tick=True)
     elif now - state.created_at > status.LOST_AFTER:
         stack.states.mark_deleted(state.id, now)  # its creation failed half way
     return True
@@ -73,7 +73,7 @@ def purge(stack: Stack, state: State, deadline: float) -> None:
     began = stack.runtime.now()
     if state.deleted_at is None or began > deadline:
         return
-    stack.triggers.unschedule(state.id)
+    stack.launcher.unschedule(state.id)
     stack.configs.delete_subscription(state.address)
     for _ in chain(stack.data.purge(state.id), stack.data.blobs.purge(state.id)):
         if stack.runtime.now() > deadline:

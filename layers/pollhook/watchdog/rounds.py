@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from botocore.exceptions import BotoCoreError, ClientError
 
 from pollhook.aws.clients import Incomplete
+from pollhook.aws.launcher import WatchdogInput
 from pollhook.aws.logs import logger
 from pollhook.aws.metrics import publish
 from pollhook.aws.stack import Stack
-from pollhook.aws.triggers import WatchdogInput
 from pollhook.model.state import State
 from pollhook.model.stored import Stored, check_format, decode, encode
 from pollhook.watchdog import care
@@ -55,7 +55,7 @@ class _Pass:
                 positions[segment] = position
         if positions:
             table.put({**_ROW, "unfinished": encode(Unfinished(positions=positions, counts=dict(counts))).decode()})
-            stack.triggers.start_watchdog()
+            stack.launcher.start_watchdog()
         else:
             publish(stack.settings.stack, {"Heartbeat": 1} | {metric: counts[metric] for metric in care.METRICS})
             if row:

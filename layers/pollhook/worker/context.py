@@ -6,8 +6,8 @@ from pollhook.aws.letters import Letters
 from pollhook.aws.stack import Stack
 from pollhook.aws.work import Work
 from pollhook.model.messages import Address, Label, has_own_line
+from pollhook.model.sections import HOUR
 from pollhook.model.setbacks import Failure
-from pollhook.model.settings import HOUR
 from pollhook.model.setup import Setup
 from pollhook.model.state import State
 from pollhook.outbound.client import Http

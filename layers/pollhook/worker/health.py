@@ -4,7 +4,7 @@ from itertools import islice
 
 from pollhook.aws import lifecycle
 from pollhook.model.messages import Probe, Replay
-from pollhook.model.settings import MINUTE
+from pollhook.model.sections import MINUTE
 from pollhook.outbound.destinations import Refusal
 from pollhook.worker.context import Context, Later
 

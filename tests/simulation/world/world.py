@@ -9,9 +9,9 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from pollhook.api.routes import answer
+from pollhook.aws.launcher import PollerInput, WatchdogInput
 from pollhook.aws.settings import Settings
 from pollhook.aws.stack import Stack
-from pollhook.aws.triggers import PollerInput, WatchdogInput
 from pollhook.ingress.pushes import receive
 from pollhook.poller.run import run_poller
 from pollhook.watchdog.rounds import run_watchdog

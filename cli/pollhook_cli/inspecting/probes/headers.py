@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from pollhook.model.settings import DAY, HOUR, MINUTE, Duration
+from pollhook.model.sections import DAY, HOUR, MINUTE, Duration
 from pollhook.model.walk import Query
 from pollhook.rules.responses import read_quota
 from pollhook_cli.inspecting.probes.sample import Finding, Sample

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from pollhook.model.paging import TimestampCursor
-from pollhook.model.settings import DAY, MINUTE, Duration
+from pollhook.model.sections import DAY, MINUTE, Duration
 from pollhook_cli.inspecting.probes.sample import Finding, Sample
 
 _STEPS: dict[str, int | Decimal] = {

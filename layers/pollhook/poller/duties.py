@@ -1,7 +1,7 @@
 """The work of one run: polls first, then sweeps, for as long as its time lasts."""
 
+from pollhook.model.sections import MINUTE
 from pollhook.model.setbacks import Failure, Wait
-from pollhook.model.settings import MINUTE
 from pollhook.model.state import LastRun, RunKind, RunOutcome
 from pollhook.model.templates import Unfillable
 from pollhook.poller.context import Context
@@ -14,7 +14,7 @@ from pollhook.rules import agenda, schedules
 _NAP = 1
 
 
-class Shift:
+class Duties:
     def __init__(self, run: Context) -> None:
         self._run, self._lease = run, run.lease
         reader, self._intake = Reader(run), Intake(run)

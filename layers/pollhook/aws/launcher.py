@@ -8,7 +8,7 @@ from botocore.exceptions import ClientError
 
 from pollhook.aws.clients import Clients, error_code
 from pollhook.aws.settings import Settings
-from pollhook.model.settings import MINUTE
+from pollhook.model.sections import MINUTE
 from pollhook.model.stamps import as_iso
 from pollhook.model.state import State
 from pollhook.model.stored import FORMAT, Stored, encode
@@ -31,7 +31,7 @@ class WatchdogInput(Stored, frozen=True, kw_only=True):
     """Subscriptions that have just been deleted. Without any, it looks at the whole fleet."""
 
 
-class Triggers:
+class Launcher:
     def __init__(self, clients: Clients, settings: Settings, runtime: Runtime) -> None:
         self._clients, self._settings, self._runtime = clients, settings, runtime
 
