@@ -142,3 +142,14 @@ def test_recovery_also_replays_the_failures_that_led_to_the_suspension(scene):
     scene.accept = lambda event: None
     scene.ask()
     assert (scene.mirror, scene.status["dead_letters"]) == (scene.tasks, False)
+
+
+def test_a_feed_that_shows_a_recreated_item_once_revives_it_although_its_version_starts_again(scene):
+    log = []
+    scene.answer = lambda request: {"data": log[int(request.query.get("since", 0)) :], "next": len(log)}
+    feed = {"cursor": {"type": "token", "next": "body.next"}, "pagination": None}
+    scene.subscribe(feed | {"version": "version", "tombstone": "deleted"})
+    for entry in ({"version": 5}, {"deleted": True}, {"version": 1}):
+        log.append({"id": 1, **entry})
+        scene.ask()
+    assert scene.changes() == ["created 1", "deleted 1", "created 1"]

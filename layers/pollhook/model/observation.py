@@ -32,7 +32,7 @@ class Observation(Sighting, frozen=True, kw_only=True):
     id: str = ""
     """New each time that it is enqueued."""
     walk: int = 0
-    """Tells the walks apart."""
+    """Tells the walks apart. All the polls of a change feed count as one, 0."""
     pushed: bool = False
     silent: bool = False
     """If it meets no record, it is stored without events."""

@@ -33,13 +33,20 @@ def standing(connector: Connector, head: Head | None, observation: Observation) 
     if order < 0:
         if not later or observation.kind in ("absent", "suspect"):
             return "older"
-        if not (head.doubt and head.doubt.digest == observation.digest and head.doubt.walk != observation.walk):
+        second_witness = head.doubt and head.doubt.digest == observation.digest and head.doubt.walk != observation.walk
+        if not (second_witness or _starts_again(head, observation)):
             return "doubted"
     elif not later and (order == 0 or (head.borrowed and not head.live)):
         return "older"
     if head.incomplete or observation.kind == "suspect":
         return "newer"
     return "equal" if observation.digest == head.digest or (head.live and _final(connector, observation)) else "newer"
+
+
+def _starts_again(head: Head, observation: Observation) -> bool:
+    """A re-created item may count its versions afresh, and a change feed shows that only once."""
+    from_feed = observation.walk == 0 and observation.stamp is None
+    return from_feed and head.borrowed and not head.live and observation.version in (0, 1)
 
 
 def _final(connector: Connector, observation: Observation) -> bool:
