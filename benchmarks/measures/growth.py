@@ -23,9 +23,12 @@ def _worse(key: str, pairs: dict[str, tuple[float, float]], unit: str) -> Figure
 
 
 def _backfill_and_sweep(layer: Path, items: int) -> dict[str, Invocation]:
-    """Each in a new process, so that it has a peak of its own."""
+    """Each in a new process, so that it has a peak of its own. Direct, or this would take ten minutes."""
     with list_api(items) as api, deployment(layer) as stack:
         stack.subscribe(api)
-        runs = {"backfill": stack.poll(stack.start("poller")), "sweep": stack.sweep(stack.start("poller"))}
+        runs = {
+            "backfill": stack.poll(stack.start("poller", direct=True)),
+            "sweep": stack.sweep(stack.start("poller", direct=True)),
+        }
         stack.check_queued(items)
     return runs

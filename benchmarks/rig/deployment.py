@@ -46,8 +46,10 @@ class Deployment:
         }
         self._api = self.start("api")
 
-    def start(self, name: str) -> Function:
-        return self._cleanup.enter_context(closing(Function(name, self._layer, self._environment)))
+    def start(self, name: str, *, direct: bool = False) -> Function:
+        """A `direct` function calls DynamoDB and SQS without botocore, in a fraction of the time."""
+        environment = self._environment | ({"DIRECT_CALLS": "1"} if direct else {})
+        return self._cleanup.enter_context(closing(Function(name, self._layer, environment)))
 
     def subscribe(self, api: ListApi, webhook: str | None = None) -> None:
         self._call("PUT", CONNECTOR_PATH, CONNECTOR)

@@ -4,6 +4,8 @@ It runs with only the layer and the function on its path.
 """
 
 import json
+import os
+import runpy
 import sys
 import time
 from importlib import import_module
@@ -38,6 +40,8 @@ def peak_megabytes() -> float:
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
+if "DIRECT_CALLS" in os.environ:
+    runpy.run_path(str(Path(__file__).with_name("direct_calls.py")))
 aws_cpu, request_cpu = timed(BaseClient, "_make_api_call"), timed(HTTPAdapter, "send")
 for line in sys.stdin:
     began, cpu_before = time.monotonic(), time.process_time()

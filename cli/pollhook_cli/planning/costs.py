@@ -16,7 +16,7 @@ PRICE_PER_QUEUE_REQUEST = 0.50e-6  # FIFO
 PRICE_PER_KMS_REQUEST = 3.00e-6
 PRICE_PER_LOG_BYTE = 0.50 / 2**30
 
-POLLER_GB = 320 / 1024
+POLLER_GB = 288 / 1024
 WORKER_GB = 512 / 1024
 GB_PER_CORE = 1769 / 1024
 REQUEST_SECONDS = 0.2
@@ -67,7 +67,7 @@ def gb_seconds(gigabytes: float, *, waiting: float = 0, computing: float = 0) ->
 IDLE_POLL = Usage(
     schedule_ticks=1,
     invocations=1,
-    gb_seconds=gb_seconds(POLLER_GB, waiting=REQUEST_SECONDS + 3 * AWS_CALL_SECONDS, computing=0.01),
+    gb_seconds=gb_seconds(POLLER_GB, waiting=REQUEST_SECONDS + 3 * AWS_CALL_SECONDS, computing=0.015),
     write_units=2,  # take the lease, release it
     read_units=1,  # the connector
     log_bytes=300,

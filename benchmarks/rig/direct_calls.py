@@ -1,0 +1,45 @@
+"""Run inside a function, this sends its DynamoDB and SQS calls straight to the stand-in, unsigned."""
+
+import os
+import socket
+import threading
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from botocore.client import BaseClient
+
+from pollhook.aws.shortcuts import _DECODER
+
+_TARGETS = {"DynamoDB": "DynamoDB_20120810", "SQS": "AmazonSQS"}
+_through_botocore = BaseClient._make_api_call
+
+
+class _Connection(threading.local):
+    def __init__(self) -> None:
+        self.stream = socket.create_connection(("127.0.0.1", urlsplit(os.environ["AWS_ENDPOINT_URL"]).port)).makefile(
+            "rwb"
+        )
+
+    def post(self, target: str, body: bytes) -> bytes:
+        self.stream.write(
+            f"POST / HTTP/1.1\r\nX-Amz-Target: {target}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+        )
+        self.stream.flush()
+        length = 0
+        while line := self.stream.readline().strip():
+            if line.startswith(b"Content-Length:"):
+                length = int(line.split()[1])
+        return self.stream.read(length)
+
+
+_connection = _Connection()
+
+
+def _call(client: Any, operation: str, parameters: Any) -> Any:
+    if not (service := _TARGETS.get(type(client).__name__)):
+        return _through_botocore(client, operation, parameters)
+    return _DECODER.decode(_connection.post(f"{service}.{operation}", msgspec.json.encode(parameters)))
+
+
+BaseClient._make_api_call = _call
