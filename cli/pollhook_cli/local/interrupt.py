@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 
 @contextmanager
 def until_interrupted() -> Iterator[None]:
-    """Leave the block in good order on Ctrl-C or SIGTERM."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Leave the block in good order on SIGTERM or SIGINT, which a script's background job would otherwise ignore."""
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         with suppress(KeyboardInterrupt):
             yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
