@@ -28,7 +28,7 @@ MUTANTS = {
     "what is pending counts, and not the record alone": [
         _engine("poller/intake", "pending.get(observation.slot, ())", "()")
     ],
-    "observations are noted before they are enqueued": [_engine("poller/intake", "self.ledger.save(note)\n", "pass\n")],
+    "observations are noted before they are enqueued": [_engine("poller/intake", "self.ledger.add(note)\n", "pass\n")],
     "an unconfirmed note drops nothing": [
         _engine("rules/known", " or any(not entry.confirmed for entry in queued)", "")
     ],

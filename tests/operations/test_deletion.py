@@ -84,7 +84,7 @@ def test_the_name_is_free_at_once_and_the_old_purge_spares_its_new_owner(fleet):
 def test_a_purge_too_large_for_one_invocation_is_finished_by_the_passes_without_holding_them_up(fleet):
     fleet.subscribe()
     world = fleet.world
-    world.stack.data.table.put_many([{"pk": f"{fleet.id}#records", "sk": str(number)} for number in range(8000)])
+    world.stack.data.table.write_many(put=[{"pk": f"{fleet.id}#records", "sk": str(number)} for number in range(8000)])
     world.wire.latency = lambda call: 15 if call.operation == "batch_write_item" else 0.01
 
     world.call("DELETE", PATH)

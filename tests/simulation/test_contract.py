@@ -104,9 +104,9 @@ def test_a_delete_obeys_its_condition(table):
 
 
 def test_queries_scans_and_batches_page_through_the_rows(table):
-    table.put_many([{"pk": pk, "sk": sk, "n": sk} for pk in "pq" for sk in ("b2", "a", "b10", "b1", "c")])
+    table.write_many(put=[{"pk": pk, "sk": sk, "n": sk} for pk in "pq" for sk in ("b2", "a", "b10", "b1", "c")])
     assert list(table.query("p", prefix="b", after="b1", only="n", page_size=1)) == [{"n": "b10"}, {"n": "b2"}]
-    table.delete_many([{"pk": "q", "sk": sk} for sk in ("a", "none")])
+    table.write_many(delete=[{"pk": "q", "sk": sk} for sk in ("a", "none")])
     assert table.get_many([{"pk": pk, "sk": "a"} for pk in "pq"], only="pk") == [{"pk": "p"}]
     scanned = []
     for segment in range(2):
@@ -121,7 +121,7 @@ def test_a_row_over_400_kb_and_a_batch_with_one_key_twice_are_refused(table):
     with pytest.raises(ClientError, match="ValidationException"):
         table.put(KEY | {"blob": bytes(400 * 1024)})
     with pytest.raises(ClientError, match="ValidationException"):
-        table.put_many([KEY, KEY])
+        table.write_many(put=[KEY, KEY])
 
 
 def send(aws, *bodies):

@@ -47,6 +47,14 @@ def test_unprocessed_keys_come_back(dynamodb, replies, sent):
     assert sent == [{"RequestItems": wanted}]
 
 
+def test_unprocessed_rows_can_be_sent_again_as_they_come_back(dynamodb, replies, sent):
+    left = {"data": [{"PutRequest": {"Item": ON_THE_WIRE}}]}
+    replies += [Response(body=json.dumps({"UnprocessedItems": left}).encode()), Response(body=b"{}")]
+    reply = dynamodb.batch_write_item(RequestItems={"data": [{"PutRequest": {"Item": ITEM}}]})
+    dynamodb.batch_write_item(RequestItems=reply["UnprocessedItems"])
+    assert sent == 2 * [{"RequestItems": left}]
+
+
 def test_a_refusal_keeps_its_code(dynamodb, replies):
     replies.append(Response(400, b'{"__type": "com.amazonaws.dynamodb.v20120810#ConditionalCheckFailedException"}'))
     with pytest.raises(ClientError) as refusal:

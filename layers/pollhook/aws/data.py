@@ -31,7 +31,7 @@ class Partition:
         return {**self._key(sk), **attributes, "expires": expires}
 
     def _delete(self, sort_keys: Sequence[str]) -> None:
-        self._table.delete_many([self._key(sk) for sk in sort_keys])
+        self._table.write_many(delete=[self._key(sk) for sk in sort_keys])
 
 
 QUEUE_RETENTION = 14 * DAY
@@ -46,5 +46,5 @@ class Data:
         for kind in get_args(Kind):
             rows = self.table.query(f"{owner}#{kind}", only="pk sk")
             while page := list(islice(rows, 1000)):
-                self.table.delete_many(page)
+                self.table.write_many(delete=page)
                 yield

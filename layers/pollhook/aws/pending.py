@@ -1,7 +1,7 @@
 """Notes of what the poller has put, or may have put, in the queue: a row for each page."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from pollhook.aws.data import QUEUE_RETENTION, Partition
 from pollhook.model.observation import Note
@@ -18,8 +18,9 @@ class Notes(Partition):
         rows = (row for row in self._table.query(self._pk) if row["expires"] > now)
         return [decode(zlib.decompress(row["note"]), Note) for row in rows]
 
-    def save(self, note: Note) -> None:
-        self._table.put(self._row(note.id, note=zlib.compress(encode(note), 1)))
-
-    def delete(self, notes: Sequence[Note]) -> None:
-        self._delete([note.id for note in notes])
+    def save(self, notes: Collection[Note]) -> None:
+        """One without entries is deleted."""
+        self._table.write_many(
+            put=[self._row(note.id, note=zlib.compress(encode(note), 1)) for note in notes if note.entries],
+            delete=[self._key(note.id) for note in notes if not note.entries],
+        )

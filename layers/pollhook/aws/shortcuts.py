@@ -11,6 +11,7 @@ import msgspec
 
 _OPERATIONS = (
     "dynamodb.BatchGetItem",
+    "dynamodb.BatchWriteItem",
     "dynamodb.GetItem",
     "dynamodb.PutItem",
     "dynamodb.Query",
@@ -33,6 +34,7 @@ class _Reply(TypedDict, total=False):
     Attributes: dict[str, _Attribute]
     Responses: dict[str, list[dict[str, _Attribute]]]
     UnprocessedKeys: Any
+    UnprocessedItems: Any
     Items: list[dict[str, _Attribute]]
     LastEvaluatedKey: dict[str, _Attribute]
     Failed: Any

@@ -22,7 +22,7 @@ class Staged(Partition):
         rows = [
             self._row(sk := sort_key(rank, o), body=self._blobs.pack(o, self._owner, sk[-38:])) for rank, o in ranked
         ]
-        self._table.put_many(rows)
+        self._table.write_many(put=rows)
 
     def oldest(self) -> dict[str, Observation]:
         found: dict[str, Observation] = {}

@@ -91,13 +91,10 @@ class Table:
 
         return [row for rows in self._runtime.map(get, chunks(keys, 100)) for row in rows]
 
-    def put_many(self, rows: Sequence[Row]) -> None:
-        self._write_many([{"PutRequest": {"Item": _write({**row, "v": FORMAT})}} for row in rows])
-
-    def delete_many(self, keys: Sequence[Row]) -> None:
-        self._write_many([{"DeleteRequest": {"Key": _write(key)}} for key in keys])
-
-    def _write_many(self, requests: list[Row]) -> None:
+    def write_many(self, *, put: Sequence[Row] = (), delete: Sequence[Row] = ()) -> None:
+        """Puts rows and deletes keys, in any order."""
+        requests: list[Row] = [{"PutRequest": {"Item": _write({**row, "v": FORMAT})}} for row in put]
+        requests += [{"DeleteRequest": {"Key": _write(key)}} for key in delete]
         self._runtime.map(lambda chunk: self._batch("batch_write_item", list(chunk)), chunks(requests, 25))
 
     def _batch(self, operation: str, request: Any) -> list[Row]:

@@ -83,14 +83,14 @@ class Intake:
 
         # The note goes first, and the fence second. If that holds, every later run finds the note, and no shortcut
         # that would let it overlook these items. If not, nothing is sent, and the note costs one harmless repeat.
-        self.ledger.save(note)
+        self.ledger.add(note)
         lease.progress = lease.progress.unsettled()
         lease.checkpoint()
         run.stack.queue.send_in_order(run.setup, [Observed(observation=observation) for observation in observations])
         if batch and changes:
             members = [observation.id for observation in observations if observation.batch]
             Batches(run.stack.data, run.setup.address.id).expect(batch, identifier, members)
-        self.ledger.save(note.but(confirmed=True))
+        self.ledger.confirm(note)
 
         run.tally.enqueued += len(observations)
         self.changes += changes

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 from pollhook.aws.pending import Notes
 from pollhook.aws.records import Records
@@ -25,11 +24,18 @@ class Ledger:
         self._run = run
         self._store = Notes(run.stack.data, run.setup.address.id)
         self._records = Records(run.stack.data, run.setup.address.id)
+        self._loaded: dict[str, Note] | None = None
+        self._unsaved: dict[str, Note] = {}
+        """Confirmed or pruned. To lose that costs a harmless repeat at most, so it waits for the next write."""
 
-    @cached_property
+    @property
     def _notes(self) -> dict[str, Note]:
         """Oldest first. Read only when a page needs it, and then once: no other run can add to it."""
-        return {note.id: note for note in self._pruned(self._store.all())}
+        if self._loaded is None:
+            stored = self._store.all()
+            self._loaded = {note.id: note for note in stored}
+            self._shrink(self._pruned(stored))
+        return self._loaded
 
     def entries(self, slots: set[str]) -> dict[str, list[Pending]]:
         found = defaultdict(list)
@@ -42,17 +48,24 @@ class Ledger:
     def has_any_before(self, fetched: int) -> bool:
         return any(entry.fetched < fetched for note in self._notes.values() for entry in note.entries)
 
-    def save(self, note: Note) -> None:
-        self._store.save(note)
-        self._notes[note.id] = note
+    def add(self, note: Note) -> None:
+        """It is stored by the time this returns."""
+        self._notes[note.id] = self._unsaved[note.id] = note
+        self.save()
+
+    def confirm(self, note: Note) -> None:
+        self._notes[note.id] = self._unsaved[note.id] = note.but(confirmed=True)
+
+    def save(self) -> None:
+        self._store.save(self._unsaved.values())
+        self._unsaved.clear()
 
     def make_room(self) -> None:
         """Waits while the worker is getting on. Raises Wait if it is not, or if the run's time is up."""
         run, reach = self._run, _REACH
         moved_at = run.now()
         while (before := self._size) >= MOST_PENDING:
-            oldest = self._oldest(reach)
-            self._replace(oldest, self._pruned(oldest))
+            self._shrink(self._pruned(self._oldest(reach)))
             if self._size < MOST_PENDING:
                 return
             if self._size < before:
@@ -78,7 +91,7 @@ class Ledger:
             yield
         finally:
             runtime.join(task)
-        self._replace(oldest, task.result())
+        self._shrink(task.result())
 
     @property
     def _size(self) -> int:
@@ -92,23 +105,20 @@ class Ledger:
                 entries -= len(note.entries)
         return notes
 
-    def _replace(self, notes: list[Note], pruned: list[Note]) -> None:
-        left = {note.id: note for note in pruned}
-        for note in notes:
-            if note.id in left:
-                self._notes[note.id] = left[note.id]
-            else:
-                del self._notes[note.id]
-
     def _pruned(self, notes: list[Note]) -> list[Note]:
-        """Without the entries that the records have caught up with."""
+        """The same notes, without the entries that the records have caught up with."""
         heads = self._records.heads([entry.slot for note in notes for entry in note.entries])
-        left = [
+        return [
             note.but(entries=tuple(entry for entry in note.entries if not caught_up(entry, heads.get(entry.slot))))
             for note in notes
         ]
-        self._store.delete([note for note in left if not note.entries])
-        for before, after in zip(notes, left, strict=True):
-            if 0 < 10 * len(after.entries) <= len(before.entries):  # a few stragglers need not keep a whole page
-                self._store.save(after)
-        return [note for note in left if note.entries]
+
+    def _shrink(self, pruned: list[Note]) -> None:
+        for note in pruned:
+            # Saved if it is empty, or if a few stragglers would keep a whole page.
+            if 10 * len(note.entries) <= len(self._notes[note.id].entries):
+                self._unsaved[note.id] = note
+            if note.entries:
+                self._notes[note.id] = note
+            else:
+                del self._notes[note.id]

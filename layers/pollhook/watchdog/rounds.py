@@ -59,7 +59,7 @@ class _Pass:
         else:
             publish(stack.settings.stack, {"Heartbeat": 1} | {metric: counts[metric] for metric in care.METRICS})
             if row:
-                table.delete_many([_ROW])
+                table.write_many(delete=[_ROW])
         if self._faults:
             raise self._faults[0]
 
