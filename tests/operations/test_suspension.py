@@ -109,6 +109,7 @@ def test_resume_does_not_wait_for_the_next_try(fleet):
 
 def test_resuming_too_soon_suspends_again_and_loses_nothing(fleet):
     break_down(fleet, "HTTP 503")
+    fleet.world.run(24 * 60 * MINUTE)  # by then the probes have had every parked event refused
 
     fleet.world.call("POST", f"{PATH}/resume")
     fleet.world.run(3 * PASS)

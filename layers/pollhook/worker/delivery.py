@@ -44,17 +44,17 @@ def deliver(task: Context, parcel: Parcel, *, trial: bool = False) -> Delivery:
 
 def _give_up(task: Context, parcel: Parcel, refusal: Refusal, failed: int) -> Delivery | None:
     """None if there is to be another attempt."""
-    address, error, repeated = task.setup.address, str(refusal), parcel.refused or failed > 1
+    address, error = task.setup.address, str(refusal)
     fields = {"tenant": address.tenant, "subscription": address.name, "key": parcel.label.key, "error": error}
     logger.warning("delivery failed", exc_info=refusal.__cause__, **fields)  # type: ignore[arg-type]
-    parcel = parcel.but(refused=True)
+    refused = parcel.but(refused=True)
     if task.state.suspended:
-        return shelve(task, parcel, error, parked=True)
-    if health.calls_for_suspension(task, parcel.label.slot, refusal, repeated=repeated):
-        parked = shelve(task, parcel, error, parked=True)  # first, so that the probe has something to try
+        return shelve(task, refused, error, parked=True)
+    if health.calls_for_suspension(task, parcel, refusal, failed):
+        parked = shelve(task, refused, error, parked=True)  # first, so that the probe has something to try
         health.suspend(task, error)
         return parked
-    return shelve(task, parcel, error, parked=False) if failed >= task.setup.subscription.retry.attempts else None
+    return shelve(task, refused, error, parked=False) if failed >= task.setup.subscription.retry.attempts else None
 
 
 def shelve(task: Context, parcel: Parcel, error: str, *, parked: bool) -> Delivery:

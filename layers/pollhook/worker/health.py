@@ -3,7 +3,7 @@
 from itertools import islice
 
 from pollhook.aws import lifecycle
-from pollhook.model.messages import Probe, Replay
+from pollhook.model.messages import Parcel, Probe, Replay
 from pollhook.model.sections import MINUTE
 from pollhook.outbound.destinations import Refusal
 from pollhook.worker.context import Context, Later
@@ -11,6 +11,7 @@ from pollhook.worker.context import Context, Later
 _ITEMS_IN_A_ROW = 5
 _ABOUT_THE_EVENT = (413, 422)
 """Not 400, which is also how receivers answer every event when their signing secret is wrong."""
+_UNAVAILABLE = (502, 503, 504)
 _WATCHDOG_PERIOD = 5 * MINUTE
 
 
@@ -24,14 +25,16 @@ def note_success(task: Context) -> None:
         task.subscriber.learn(task.stack.states.set(state.id, refused=None))
 
 
-def calls_for_suspension(task: Context, slot: str, refusal: Refusal, *, repeated: bool) -> bool:
+def calls_for_suspension(task: Context, parcel: Parcel, refusal: Refusal, failed: int) -> bool:
     """An event that was refused before says little about the destination. One that cannot be reached says enough."""
     if refusal.status == 410:
         return True
+    # After a `resume` that came too soon, there may be no event left that has not been refused.
+    repeated = failed > 1 or (parcel.refused and refusal.status not in _UNAVAILABLE)
     telling = refusal.unreachable or not (repeated or refusal.status in _ABOUT_THE_EVENT)
     if not telling or task.subscriber.has_delivered:
         return False
-    state = task.subscriber.learn(task.stack.states.count_refusal(task.setup.address.id, slot))
+    state = task.subscriber.learn(task.stack.states.count_refusal(task.setup.address.id, parcel.label.slot))
     return len(state.refused) >= _ITEMS_IN_A_ROW
 
 
