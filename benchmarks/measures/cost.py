@@ -8,9 +8,9 @@ from pathlib import Path
 from benchmarks.figure import Figure
 from benchmarks.rig.deployment import Deployment, default_of, deployment
 from benchmarks.rig.function import Function, Invocation
-from benchmarks.rig.latency import taking
 from benchmarks.rig.list_api import PAGE_SIZE, list_api
-from pollhook_cli.local.http import Request, Response, serve
+from benchmarks.rig.server import serve
+from pollhook_cli.local.http import Request, Response
 from pollhook_cli.planning.costs import AWS_CALL_SECONDS, POLLER_GB, REQUEST_SECONDS, WORKER_GB, Usage, gb_seconds
 
 
@@ -40,7 +40,7 @@ def change(layer: Path, items: int = 4000) -> Iterator[Figure]:
 
     with (
         list_api(2 * PAGE_SIZE, item_bytes=500, latency=REQUEST_SECONDS) as api,
-        serve(taking(REQUEST_SECONDS, receive)) as webhook,
+        serve(receive, REQUEST_SECONDS) as webhook,
         deployment(layer, aws_latency=AWS_CALL_SECONDS, plays_worker=False) as stack,
     ):
         stack.subscribe(api, webhook)

@@ -15,7 +15,8 @@ import requests
 from benchmarks.figure import Figure
 from benchmarks.rig.deployment import CONNECTOR_PATH, SUBSCRIPTION_PATH, subscription
 from benchmarks.rig.list_api import CONNECTOR, list_api
-from pollhook_cli.local.http import Request, Response, serve
+from benchmarks.rig.server import serve
+from pollhook_cli.local.http import Request, Response
 
 
 def local_stack(changes: int = 9) -> Iterator[Figure]:

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from benchmarks.rig.aws import Aws
 from benchmarks.rig.function import Function, Invocation
-from benchmarks.rig.latency import taking
 from benchmarks.rig.list_api import CONNECTOR, ListApi
+from benchmarks.rig.server import serve
 from pollhook.model.exact_json import Json
 from pollhook.model.state import RunKind
-from pollhook_cli.local.http import serve
 from pollhook_cli.local.template import read_template
 
 CONNECTOR_PATH = "/v1/connectors/tasks"
@@ -87,7 +86,7 @@ class Deployment:
 @contextmanager
 def deployment(layer: Path, *, aws_latency: float = 0, plays_worker: bool = True) -> Iterator[Deployment]:
     aws = Aws(_settings()["POLLHOOK_DATA_TABLE"], plays_worker=plays_worker)
-    with serve(taking(aws_latency, aws.answer)) as url, ExitStack() as cleanup:
+    with serve(aws.answer, aws_latency) as url, ExitStack() as cleanup:
         yield Deployment(layer, aws, url, cleanup)
 
 

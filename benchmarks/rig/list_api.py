@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import formatdate
 
-from benchmarks.rig.latency import taking
-from pollhook_cli.local.http import Request, Response, serve
+from benchmarks.rig.server import serve
+from pollhook_cli.local.http import Request, Response
 
 PAGE_SIZE = 100
 
@@ -54,7 +54,7 @@ class ListApi:
 @contextmanager
 def list_api(count: int, *, item_bytes: int = 1000, latency: float = 0) -> Iterator[ListApi]:
     api = ListApi(count, item_bytes)
-    with serve(taking(latency, api.answer)) as api.url:
+    with serve(api.answer, latency) as api.url:
         yield api
 
 
