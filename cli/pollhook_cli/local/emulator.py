@@ -109,6 +109,7 @@ def _environment(port: int, state: Path | None) -> dict[str, str]:
         "IOT_MTLS_ENABLED": "0",
         "SFTP_ENABLED": "0",
         "DOCKER_HOST": f"unix://{os.devnull}/none",  # Else it removes the containers of any other ministack.
+        "LAMBDA_ACCOUNT_CONCURRENCY": "1000",  # Its own is sized for processes, but counts waiting pollers too.
         "LOG_LEVEL": "ERROR",
         "PYTHONUTF8": "1",
         "TZ": "UTC",

@@ -24,15 +24,32 @@ Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
 
 _LOGS_KEPT = 1000
+_MOST_POLLERS = int(os.environ.get("POLLHOOK_LOCAL_POLLERS", "16"))
+_LONGEST_WAIT_SECONDS = 120  # as the poller's MaximumEventAgeInSeconds
+_NOT_RUN: Message = lambda_svc._throttle_response("ConcurrentInvocationLimitExceeded", "too many pollers")
 
 _serve = server.app
 _invoke = lambda_svc._execute_function_dispatch
 _stopping = threading.Event()
+_poller_places = threading.Semaphore(_MOST_POLLERS)
 
 
 def _concurrent_batches(mapping: Message, *_: object) -> int:
     """ministack runs a FIFO queue's batches one by one, which lets one hanging webhook hold up every tenant."""
     return 0 if _stopping.is_set() else int(mapping["ScalingConfig"]["MaximumConcurrency"])
+
+
+def _invoke_in_turn(function: Message, config: Message, *arguments: object) -> Message:
+    """Each poller is a process, and a slow minute starts ever more. A throttle would lose the run, so they queue."""
+    if not config["FunctionName"].endswith("-poller"):
+        return _invoke_and_report(function, config, *arguments)
+    if not _poller_places.acquire(timeout=_LONGEST_WAIT_SECONDS):
+        lambda_svc._emit_lambda_metrics(config["FunctionName"], duration_ms=0, error=False, throttle=True)
+        return _NOT_RUN
+    try:
+        return _NOT_RUN if _stopping.is_set() else _invoke_and_report(function, config, *arguments)
+    finally:
+        _poller_places.release()
 
 
 def _invoke_and_report(function: Message, config: Message, *arguments: object) -> Message:
@@ -92,7 +109,7 @@ def main() -> None:
     del os.environ["LOG_LEVEL"]  # ministack has read it. The functions would obey it too.
     scheduler._SCHEDULE_TICK_INTERVAL = 0.5
     lambda_svc._sqs_esm_concurrency = _concurrent_batches
-    lambda_svc._execute_function_dispatch = _invoke_and_report
+    lambda_svc._execute_function_dispatch = _invoke_in_turn
     sqs.load_persisted_state = _restore_queues
     server.app = _serve_programs_only
     threading.Thread(target=_stop_with_parent, daemon=True).start()

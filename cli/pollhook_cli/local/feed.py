@@ -99,8 +99,10 @@ class Feed:
     def _note_trouble(self, status: Json) -> None:
         last_run = status["last_run"] or {}
         troubles = set()
-        if cause := last_run.get("error") or status["cause"]:
-            troubles.add(f"{last_run.get('outcome')}: {cause}")
+        if last_run.get("error"):
+            troubles.add(f"{last_run['outcome']}: {last_run['error']}")
+        elif status["cause"] and not status["held_deletes"]:
+            troubles.add(status["cause"])
         if status["held_deletes"]:
             release = f"pollhook sweep local/{_NAME} --force --url {self._stack.url}"
             troubles.add(f"{status['held_deletes']} items vanished at once. If they were really deleted: {release}")

@@ -66,8 +66,8 @@ def local_stack(
         on_log(function.removeprefix(f"{STACK}-"), line)
 
     def tick_watchdog() -> None:
-        with suppress(BotoCoreError):
-            while not stopped.wait(watchdog_seconds):
+        while not stopped.wait(watchdog_seconds):
+            with suppress(BotoCoreError):
                 emulator.client("lambda").invoke(
                     FunctionName=outputs["WatchdogFunctionName"], InvocationType="Event", Payload=b"{}"
                 )
