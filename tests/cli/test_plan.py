@@ -85,3 +85,14 @@ def test_the_handover_says_what_is_polled_and_when_it_alarms(pollhook, command):
     printed = pollhook(*command(rate_limit=BUDGET)).stdout
     for fact in ("GET https://pm.example.com/tasks, every 2m", "updated_at", "10 requests in any 1m", "poll for 10m"):
         assert fact in printed
+
+
+def test_a_freshness_of_nothing_cannot_be_met(plan):
+    assert plan("--freshness", "0s")["warnings"] == ["A change can take longer than 0s: no interval can meet it"]
+
+
+def test_a_config_value_that_cannot_stand_in_its_place_is_refused(pollhook, write):
+    settings = {"connector": "jira", "schedule": {"every": "2m"}, "destination": {"type": "none"}}
+    file = write("acme.json", {"config": {"site": "https://acme.example"}} | settings)
+    refusal = pollhook("plan", file, "--items", 1, "--changes", 1, code=2).stderr
+    assert "acme.json:2: config.site is part of a host name" in refusal

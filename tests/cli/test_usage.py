@@ -12,6 +12,9 @@ from pollhook.model.exact_json import loads
 from pollhook_cli.local.http import Response, serve
 from pollhook_cli.main import app
 
+SUBSCRIPTION = {"connector": "rss", "schedule": {"every": "2m"}, "destination": {"type": "none"}}
+JUST_BEGUN = {"state": "active", "runs": 0, "last_run": None, "baseline": "running", "fetched": 0}
+
 
 def leaves(command, words=()):
     if not hasattr(command, "commands"):
@@ -64,9 +67,8 @@ def test_an_empty_page_does_not_end_a_list(json_of, json_server):
 
 
 def test_waiting_shows_the_progress_of_a_backfill(pollhook, json_server):
-    going = {"state": "active", "runs": 0, "last_run": None, "baseline": "running"}
-    done = going | {"runs": 1, "last_run": {"kind": "poll", "outcome": "caught_up"}, "baseline": "done"}
-    statuses = iter([going | {"fetched": 1200}, done])
+    done = JUST_BEGUN | {"runs": 1, "last_run": {"kind": "poll", "outcome": "caught_up"}, "baseline": "done"}
+    statuses = iter([JUST_BEGUN | {"fetched": 1200}, done])
     api = json_server(lambda request: {"status": next(statuses)})
     assert pollhook("status", "a/b", "--wait", "--json", "--url", api.url).stderr == "a/b: 1,200 items read\n"
 
@@ -75,3 +77,30 @@ def test_a_secret_typed_in_place_of_its_variable_is_not_repeated(pollhook, write
     refusal = pollhook("apply", write("tasks.json", {}), "--secret", "token=hunter2", code=2).stderr
     assert "environment variable" in refusal
     assert "hunter2" not in refusal
+
+
+def test_a_file_of_the_other_kind_is_called_that(pollhook, write):
+    connector, subscription = write("rss.json", catalogue.document("rss")), write("news.json", SUBSCRIPTION)
+    assert "is not a subscription" in pollhook("plan", connector, "--items", 1, "--changes", 1, code=2).stderr
+    assert "is a subscription: give its connector" in pollhook("preview", subscription, code=2).stderr
+    refusal = pollhook("apply", connector, "--webhook-secret", "SIGNING", code=2, SIGNING="whsec_").stderr
+    assert "--webhook-secret goes with a subscription" in refusal
+
+
+def test_a_subscription_that_cannot_catch_up_keeps_no_other_from_being_applied(pollhook, write, json_server):
+    api = json_server(lambda request: {"status": JUST_BEGUN | {"state": "paused", "cause": None}})
+    files = write("first.json", SUBSCRIPTION), write("second.json", SUBSCRIPTION)
+    pollhook("apply", *files, "--tenant", "acme", "--wait", "--url", api.url, code=5)
+    assert [each.path.rpartition("/")[2] for each in api.requests if each.method == "PUT"] == ["first", "second"]
+
+
+def test_a_parameter_without_a_value_is_refused(pollhook):
+    assert "write --parameter K=V" in pollhook("dev", "--parameter", "JwtIssuer", code=2).stderr
+
+
+@pytest.mark.parametrize(("every", "runs"), [("5s", 0), ("5m", 1)])
+def test_waiting_ends_with_the_baseline_if_the_first_run_stays_up(json_of, json_server, every, runs):
+    still_up = JUST_BEGUN | {"baseline": "done"}
+    statuses = iter([still_up, still_up | {"runs": 1, "last_run": {"kind": "poll", "outcome": "caught_up"}}])
+    api = json_server(lambda request: {"schedule": {"every": every}, "status": next(statuses)})
+    assert json_of("status", "a/b", "--wait", "--url", api.url)[0]["status"]["runs"] == runs

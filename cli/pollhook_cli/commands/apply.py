@@ -63,6 +63,8 @@ def apply(
     subscriptions = [document for document in documents if document.is_subscription]
     if subscriptions and not tenant:
         raise BadInput(f"{subscriptions[0].path} is a subscription: say whose, with --tenant")
+    if webhook_secret and not subscriptions:
+        raise BadInput("--webhook-secret goes with a subscription")
     additions = {"config": config_from(config), "secrets": secrets_from_environment(secret)}
     if webhook_secret:
         additions["destination"] = {"secret": from_environment(webhook_secret, "--webhook-secret")}
@@ -75,11 +77,14 @@ def apply(
         uploads[upload.route] = upload
 
     client = connect(stack, url)
+    statuses = {}
     for upload in uploads.values():
         applied = _put(client, upload, reset=reset)
         report(applied, f"Applied the {upload.kind} {upload.name}", as_json=as_json)
         if wait and upload.document.is_subscription:
-            _catch_up(client, upload, applied["status"])
+            statuses[upload.name] = applied["status"]
+    for address, status in statuses.items():
+        _catch_up(client, address, status)
 
 
 def _checked(document: Document, tenant: str | None, name: str) -> _Upload:
@@ -99,8 +104,10 @@ def _put(client: Client, upload: _Upload, *, reset: bool) -> Json:
         raise Failure(f"{upload.document.locate(place)}: {cause}", failure.code) from None
 
 
-def _catch_up(client: Client, upload: _Upload, status: Json) -> None:
+def _catch_up(client: Client, address: str, status: Json) -> None:
     """A new subscription polls by itself. An edited one is asked to, so that an old run cannot end the wait."""
-    if status["runs"]:
-        client.call("POST", (*upload.route, "poll"))
-    wait_until_caught_up(client, upload.name, after_run=status["runs"])
+    if status["runs"] or status["baseline"] == "done":
+        client.call("POST", (*subscription_route(address), "poll"))
+        wait_until_caught_up(client, address, after_run=status["runs"])
+    else:
+        wait_until_caught_up(client, address)

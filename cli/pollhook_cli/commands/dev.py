@@ -11,6 +11,7 @@ from pollhook_cli.local.interrupt import until_interrupted
 from pollhook_cli.local.metrics import is_metric_line
 from pollhook_cli.local.stack import local_stack
 from pollhook_cli.local.template import read_template
+from pollhook_cli.options import split_pairs
 from pollhook_cli.printable import printable
 
 
@@ -33,7 +34,7 @@ def dev(
 
     Example: pollhook dev --port 8400 --state .pollhook
     """
-    parameters = {"BudgetSeconds": budget, **dict(pair.partition("=")[::2] for pair in parameter or [])}
+    parameters = {"BudgetSeconds": budget, **split_pairs(parameter, "--parameter K=V")}
     known = read_template()["Parameters"]
     if unknown := parameters.keys() - known:
         raise BadInput(f"--parameter: the template has no {min(unknown)}, only {', '.join(known)}")

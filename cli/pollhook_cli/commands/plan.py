@@ -11,6 +11,7 @@ from pollhook.model.request import RateLimit
 from pollhook.model.sections import Duration
 from pollhook.model.setup import placeholder_values
 from pollhook.model.subscription import Subscription
+from pollhook.model.templates import Unfillable
 from pollhook.model.validation import Invalid, load, parse
 from pollhook_cli.failure import BadInput
 from pollhook_cli.files import read_connector, read_document
@@ -46,10 +47,17 @@ def plan(
       pollhook plan tasks-of-acme.yaml --items 6000 --changes 400
       pollhook plan tasks-of-acme.yaml --items 6000 --changes 400 --api-limit 20/1m --freshness 10m
     """
-    subscription = read_document(file).parsed(Subscription)
+    document = read_document(file)
+    if not document.is_subscription:
+        raise BadInput(f"{file} is not a subscription, which has connector, schedule and destination")
+    subscription = document.parsed(Subscription)
     source = load(read_connector(connector or _beside(file, subscription.connector)), Connector)
+    try:
+        values = placeholder_values(source, subscription.config, {})
+    except Unfillable as error:
+        raise BadInput(f"{document.locate(('config',))}: {error}") from None
     if source.pagination and not page_size:
-        if not (found := page_size_of(source.request, placeholder_values(source, subscription.config, {}))):
+        if not (found := page_size_of(source.request, values)):
             raise BadInput("the request names no page size: give --page-size")
         page_size = found[1]
     partial = [str(sweep.covers) for sweep in source.sweeps if is_partial(sweep)]

@@ -17,7 +17,9 @@ def read_connector(name_or_path: str | Path) -> Json:
         return catalogue.document(name_or_path)
     path = Path(name_or_path)
     if not path.exists():
-        raise BadInput(f"{path} is neither a file nor in the catalogue ({', '.join(catalogue.names())})")
+        raise BadInput(f"{name_or_path} is neither a file nor in the catalogue ({', '.join(catalogue.names())})")
     document = read_document(path)
+    if document.is_subscription and "request" not in document.settings:
+        raise BadInput(f"{path} is a subscription: give its connector")
     document.parsed(Connector)
     return document.settings

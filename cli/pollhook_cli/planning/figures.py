@@ -16,10 +16,10 @@ _COMFORTABLE_SHARE = 0.5
 def figures(traffic: Traffic, *, subscriptions: int, api_limit: RateLimit | None, freshness: Duration | None) -> Json:
     limit = api_limit or traffic.budget
     delay = traffic.worst_delay(traffic.poll.cadence.longest_gap)
-    slowest = freshness and traffic.slowest_interval(freshness)
+    slowest = None if freshness is None else traffic.slowest_interval(freshness)
     usage = monthly_usage(traffic) * subscriptions
     warnings = list(_limit_warnings(traffic, api_limit, subscriptions))
-    if freshness and delay > freshness:
+    if freshness is not None and delay > freshness:
         advice = f"poll every {Duration(slowest)}" if slowest else "no interval can meet it"
         warnings.append(f"A change can take longer than {freshness}: {advice}")
     return {
@@ -32,7 +32,7 @@ def figures(traffic: Traffic, *, subscriptions: int, api_limit: RateLimit | None
         "limit": limit and f"{limit.requests}/{limit.per}",
         "share_of_limit": limit and round(_share(traffic, limit, subscriptions), 4),
         "worst_delay_seconds": math.ceil(delay),
-        "freshness": freshness and str(freshness),
+        "freshness": None if freshness is None else str(freshness),
         "slowest_interval": slowest and str(Duration(slowest)),
         "subscriptions": subscriptions,
         "dollars_per_month": {

@@ -9,6 +9,10 @@ import typer
 from rich.console import Console
 
 from pollhook.model.exact_json import Json
+from pollhook.model.state import Progress
+from pollhook.model.subscription import Schedule
+from pollhook.model.validation import load
+from pollhook.rules.schedules import stays_up
 from pollhook_cli.failure import ExitCode, Failure
 from pollhook_cli.output import cell, counted, note
 from pollhook_cli.remote.client import Client
@@ -19,24 +23,37 @@ Wait = Annotated[bool, typer.Option("--wait", help="Show progress until it has c
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
-def wait_until_caught_up(client: Client, address: str, *, after_run: int = 0, kind: str | None = None) -> Json:
+def wait_until_caught_up(
+    client: Client, address: str, *, after_run: int | None = None, kind: str | None = None
+) -> Json:
     """Returns the subscription. Only runs later than `after_run`, and of that `kind`, can end the wait."""
     with _progress_line() as show:
         while True:
             subscription = client.call("GET", subscription_route(address))
             status = subscription["status"]
-            run = status["last_run"] if status["runs"] > after_run else None
+            new_runs = status["runs"] - (after_run or 0)
+            run = status["last_run"] if new_runs > 0 else None
             # The awaited run may have come and gone between two looks.
-            missed = status["runs"] > after_run + 1 and not status["fetched"]
+            missed = new_runs > 1 and not status["fetched"]
             outcome = run["outcome"] if run and (kind in (None, run["kind"]) or missed) else None
             if outcome == "caught_up" and status["baseline"] == "done":
                 return subscription
             if outcome == "failed" or status["state"] in ("paused", "suspended"):
                 cause = f": {status['cause']}" if status["cause"] else ""
                 raise Failure(f"{address} is {status['state']}{cause}", ExitCode.NEEDS_ATTENTION)
+            if after_run is None and _first_run_stays_up(subscription):
+                return subscription
             waiting = f"; {run['error']}" if run and outcome == "waiting" else ""
             show(f"{address}: {counted(status['fetched'], 'item')} read{waiting}")
             time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _first_run_stays_up(subscription: Json) -> bool:
+    """Under a long poll or an interval of seconds, a run that has caught up goes on for minutes before it reports."""
+    status = subscription["status"]
+    if status["runs"] or status["baseline"] != "done":
+        return False
+    return stays_up(load(subscription["schedule"], Schedule), Progress())
 
 
 @contextmanager
