@@ -36,16 +36,17 @@ def likely_mistakes(connector: Connector, step: Step) -> Iterator[str]:
 
 
 def wrong_order(connector: Connector, *, rose: bool, fell: bool) -> Iterator[str]:
-    if isinstance(cursor := connector.cursor, StampCursor) and {"ascending": fell, "descending": rose}.get(
-        cursor.order
-    ):
-        actual = "unknown" if rose and fell else "ascending" if rose else "descending"
+    cursor, actual = connector.cursor, _order(rose=rose, fell=fell)
+    if isinstance(cursor, StampCursor) and actual and cursor.order not in (actual, "unknown"):
         yield f"cursor.order: not {cursor.order} by {cursor.field}. Sort it in the request, or write {actual}"
 
 
 def order_of(values: Sequence[Decimal]) -> str | None:
     """As `cursor.order` spells it, or None if they are all the same."""
-    rose, fell = any(a < b for a, b in pairwise(values)), any(a > b for a, b in pairwise(values))
+    return _order(rose=any(a < b for a, b in pairwise(values)), fell=any(a > b for a, b in pairwise(values)))
+
+
+def _order(*, rose: bool, fell: bool) -> str | None:
     return "unknown" if rose and fell else "ascending" if rose else "descending" if fell else None
 
 

@@ -9,22 +9,20 @@ from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json, loads
 from pollhook.model.http import Outgoing, Reply
 from pollhook.model.observation import Observation
-from pollhook.model.request import RateLimit, Request
+from pollhook.model.request import Request
 from pollhook.model.setup import Setup
 from pollhook.model.walk import Query, Walk
 from pollhook.outbound.client import Client
 from pollhook.outbound.source import Source
-from pollhook.rules import budget, walking
+from pollhook.rules import walking
 from pollhook.rules.pages import Page, read_page
 from pollhook.rules.requests import for_query
 from pollhook.runtime import Runtime
+from pollhook_cli.inspecting.gate import Gate
 from pollhook_cli.inspecting.tokens import Grants
-from pollhook_cli.output import note, span
 
 # It is the user's own connector on their own machine. Link-local addresses stay refused.
 _OWN_NETWORKS = ["127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "::1", "fc00::/7"]
-_UNNOTICED_WAIT = 2
-_LONGEST_WAIT = 90
 _TRIES_WHEN_TOLD_TO_WAIT = 3
 
 
@@ -47,7 +45,7 @@ class Reader:
     def __init__(self, setup: Setup, grants: Grants) -> None:
         self.connector, self.values = setup.connector, setup.values
         self._runtime = Runtime()
-        self._gate = _Gate(setup.rate_limit, self._runtime)
+        self._gate = Gate(setup.rate_limit, self._runtime)
         client = Client([ip_network(network) for network in _OWN_NETWORKS])
         self._source = Source(self.connector, self.values, client, self._runtime, grants)
 
@@ -104,32 +102,6 @@ class Reader:
             return Step(reply, read_page(self.connector, reply, self._source.mask, truncated=action == "truncated"))
         except setbacks.Failure as failure:
             return Step(reply, Page([]), str(failure))
-
-
-class _Gate:
-    """The connector's request budget and the API's waits, for this one command."""
-
-    def __init__(self, limit: RateLimit | None, runtime: Runtime) -> None:
-        self._limit, self._runtime = limit, runtime
-        self._spending = budget.Spending()
-
-    def enter(self) -> None:
-        if self._limit:
-            self._sleep_until(budget.free_at(self._spending, self._limit, urgent=True), "the connector's rate_limit")
-            self._spending = budget.spend(self._spending, self._limit, self._runtime.now())
-
-    def sit_out_named_wait(self) -> None:
-        if (seconds := self._spending.blocked_until - self._runtime.now()) > _LONGEST_WAIT:
-            raise setbacks.Failure(f"the API wants no request for {span(seconds)}")
-        self._sleep_until(self._spending.blocked_until, "the API")
-
-    def _sleep_until(self, moment: float, reason: str) -> None:
-        if (seconds := moment - self._runtime.now()) > _UNNOTICED_WAIT:
-            note(f"Waiting {span(seconds)} for {reason}")
-        self._runtime.sleep(seconds)
-
-    def close(self, until: float) -> None:
-        self._spending = self._spending.but(blocked_until=until)
 
 
 def fields_of(observation: Observation) -> dict[str, Json]:

@@ -100,8 +100,8 @@ class Traffic:
 
     def _polled_items(self, gap: float) -> float:
         cursor = self.connector.cursor
-        unfiltered = isinstance(cursor, StampCursor) and not self.connector.request.uses("cursor")
-        if cursor is None or (unfiltered and isinstance(cursor, StampCursor) and cursor.order != "descending"):
+        filtered = self.connector.request.uses("cursor")
+        if cursor is None or (isinstance(cursor, StampCursor) and not filtered and cursor.order != "descending"):
             return self.items
         return self._changes_in(gap + (cursor.lookback if isinstance(cursor, TimestampCursor) else 0))
 

@@ -23,7 +23,7 @@ class Seen(msgspec.Struct, forbid_unknown_fields=True):
     fields: dict[str, str]
 
 
-def read_snapshot(path: Path) -> dict[str, Seen] | None:
+def _read_snapshot(path: Path) -> dict[str, Seen] | None:
     try:
         return msgspec.json.decode(path.read_bytes(), type=dict[str, Seen])
     except FileNotFoundError:
@@ -38,7 +38,7 @@ def probe_silent_edits(sample: Sample, path: Path | None) -> Iterator[Finding]:
     if path is None:
         yield Finding(_TOPIC, "untested", "probe with --snapshot FILE, edit some items, and probe again")
         return
-    before, now = read_snapshot(path), {}
+    before, now = _read_snapshot(path), {}
     for item in sample.items:
         compared = compared_part(sample.reader.connector, fields_of(item))
         now[item.slot] = Seen(
