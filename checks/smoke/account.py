@@ -1,4 +1,4 @@
-"""The account's quota, the API's door, and the way from the watchdog to a person."""
+"""The account's Lambda quota, who may call the API, and whether an alarm would reach a person."""
 
 from datetime import UTC, datetime, timedelta
 

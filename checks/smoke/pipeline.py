@@ -12,7 +12,7 @@ _RIVALS = 10
 
 
 def delivery(trial: Trial) -> str:
-    items = [{"id": _AWKWARD_KEY}, {"id": "large", "text": secrets.token_hex(105_000)}]
+    items = [{"id": _AWKWARD_KEY}, _large_item()]
     queue = _queue_on_the_bus(trial)
     trial.subscribe(items, destination={"type": "eventbridge"}, secrets={"sealed": "by the stack's key"})
     delivered: dict[str, Json] = {}
@@ -52,7 +52,7 @@ def lease(trial: Trial) -> str:
 
 
 def purge(trial: Trial) -> str:
-    identifier = trial.subscribe([{"id": "large", "text": secrets.token_hex(105_000)}]).id
+    identifier = trial.subscribe([_large_item()]).id
     trial.wait_for(lambda: list(trial.api.entries((*trial.route, "records"))), "the record")
 
     def leftovers() -> list[Json]:
@@ -64,6 +64,11 @@ def purge(trial: Trial) -> str:
     trial.api.call("DELETE", trial.route)
     trial.wait_for(lambda: not leftovers(), "the purge")
     return "a deleted subscription's schedule, rows and objects go"
+
+
+def _large_item() -> Json:
+    """Too large for a message and, even compressed, for a row. So it goes through S3."""
+    return {"id": "large", "text": secrets.token_hex(105_000)}
 
 
 def _queue_on_the_bus(trial: Trial) -> str:

@@ -7,7 +7,8 @@ import requests
 from botocore.exceptions import BotoCoreError, ClientError
 
 from checks.smoke import account, habits, pipeline, scheduler
-from checks.smoke.trial import Target, Trial
+from checks.smoke.targets import Target
+from checks.smoke.trial import Trial
 from pollhook_cli.failure import Failure
 
 Check = Callable[[Trial], str]

@@ -1,7 +1,8 @@
-"""Finds the stack that is to be checked."""
+"""The stack that is to be checked, and how it is found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -10,14 +11,25 @@ from urllib.parse import urlsplit
 import boto3
 from botocore.config import Config
 
-from checks.smoke.trial import Target
 from pollhook.aws.clients import Clients
+from pollhook.rules.status import LOST_AFTER
 from pollhook_cli.local.gateway import Gateway
 from pollhook_cli.local.http import is_local, serve
+from pollhook_cli.remote.client import Client
 from pollhook_cli.remote.target import connect
 
 # So that a presigned URL names the bucket's own region, and needs no redirect.
 _CONFIG = Config(signature_version="s3v4", s3={"addressing_style": "path"})
+
+
+@dataclass(frozen=True)
+class Target:
+    aws: Clients
+    api: Client
+    api_url: str
+    outputs: Mapping[str, str]
+    patience: float = LOST_AFTER - 10
+    """What takes longer may be the watchdog's repair, rather than the thing that is tried."""
 
 
 def users_clients() -> Clients:

@@ -2,33 +2,20 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import TypeVar
 
-from pollhook.aws.clients import Clients
+from checks.smoke.targets import Target
 from pollhook.aws.settings import Settings
 from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import Json, dumps
 from pollhook.model.sections import HOUR
 from pollhook.model.state import State
-from pollhook.rules.status import LOST_AFTER
 from pollhook.runtime import Runtime
 from pollhook_cli.failure import Failure
-from pollhook_cli.remote.client import Client
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Target:
-    aws: Clients
-    api: Client
-    api_url: str
-    outputs: Mapping[str, str]
-    patience: float = LOST_AFTER - 10
-    """What takes longer may be the watchdog's repair, rather than the thing that is tried."""
 
 
 class Trial(ExitStack):

@@ -14,12 +14,12 @@ from tests.support.servers import JsonServer, Receiver
 from tests.support.stack import Stack, running_stack
 
 _FUNCTIONS = ("poller", "worker", "watchdog")
-_STEP = 0.1
+_STEP_SECONDS = 0.1
 _KILLS_A_SECOND = 0.7
 _CHANGES_A_MINUTE = 4  # in each subscription
-_BATCH = 10
+_MESSAGES_A_WORKER_HOLDS = 10
 _POLLERS = 8
-"""The emulator starts a process for each tick that finds none idle, so without a cap a slow minute never ends."""
+"""Each is a process, and on a small machine more of them only slow each other down."""
 _SETTLING_SECONDS = 360
 """A killed worker's messages come back after 180 s, and the sources are polled once a minute."""
 
@@ -51,7 +51,7 @@ def soak(subscriptions: int, seconds: float, chance: random.Random) -> list[str]
         events = len({event["id"] for event in receiver.events})
         repeats = len(receiver.events) - events
         print(f"{events:,} events, {repeats} sent again; settled after {time.monotonic() - calm_since:.0f} s")
-        if repeats > _BATCH * crashes["worker"]:
+        if repeats > _MESSAGES_A_WORKER_HOLDS * crashes["worker"]:
             found.append(f"P2: {repeats} repeats are more than the failed workers can have held")
         return found
 
@@ -62,13 +62,13 @@ def _change_and_kill(stack: Stack, accounts: Accounts, seconds: float, chance: r
     while (elapsed := time.monotonic() - began) < seconds:
         while accounts.changes < elapsed / 60 * _CHANGES_A_MINUTE * len(accounts.lists):
             accounts.change(chance)
-        if chance.random() < _KILLS_A_SECOND * _STEP:
+        if chance.random() < _KILLS_A_SECOND * _STEP_SECONDS:
             [function] = chance.choices(_FUNCTIONS, weights=(5, 5, 1))
             if processes := stack.process_ids(function):
                 with suppress(ProcessLookupError):
                     os.kill(chance.choice(processes), signal.SIGKILL)
                     kills[function] += 1
-        time.sleep(_STEP)
+        time.sleep(_STEP_SECONDS)
     return kills
 
 
