@@ -19,7 +19,7 @@ _KILLS_A_SECOND = 0.7
 _CHANGES_A_MINUTE = 4  # in each subscription
 _MESSAGES_A_WORKER_HOLDS = 10
 _POLLERS = 8
-"""Each is a process, and on a small machine more of them only slow each other down."""
+"""Fewer than the local stack runs, so that some runs are throttled and lost."""
 _SETTLING_SECONDS = 360
 """A killed worker's messages come back after 180 s, and the sources are polled once a minute."""
 

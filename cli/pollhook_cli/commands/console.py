@@ -1,13 +1,11 @@
 """Serves the operator's page."""
 
-from contextlib import ExitStack
 from threading import Event
 from typing import Annotated
 
 import typer
 
 from pollhook_cli.console.server import serve_console
-from pollhook_cli.failure import Failure
 from pollhook_cli.local.interrupt import until_interrupted
 from pollhook_cli.options import AsJson
 from pollhook_cli.output import report
@@ -30,10 +28,6 @@ def console(
     """
     client = connect(stack, url)
     client.call("GET", ("connectors",))  # a wrong stack or missing credentials should show here, not in the browser
-    with ExitStack() as running, until_interrupted():
-        try:
-            link = running.enter_context(serve_console(client, port))
-        except OSError as error:
-            raise Failure(f"cannot listen on port {port}: {error.strerror}") from None
+    with serve_console(client, port) as link, until_interrupted():
         report({"url": link}, f"The console for {client.label} is at {link}", as_json=as_json)
         Event().wait()

@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from pollhook_cli.failure import Failure
+
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
@@ -45,7 +47,11 @@ def is_local(host: str | None, origin: str | None) -> bool:
 @contextmanager
 def serve(answer: Callable[[Request], Response], port: int = 0) -> Iterator[str]:
     """Answer requests in the background, and give the server's URL."""
-    with _Server(port, answer) as server:
+    try:
+        server = _Server(port, answer)
+    except OSError as error:
+        raise Failure(f"cannot listen on port {port}: {error.strerror}") from None
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from botocore.exceptions import BotoCoreError
 
-from pollhook_cli.failure import Failure
 from pollhook_cli.local.deploy import STACK, deploy
 from pollhook_cli.local.emulator import Emulator, OnLog, run_emulator
 from pollhook_cli.local.gateway import Gateway
@@ -74,10 +73,7 @@ def local_stack(
 
     environment = {**(environment or {}), **({"POLLHOOK_HANDLERS_DIR": str(handlers.resolve())} if handlers else {})}
     with ExitStack() as cleanup:
-        try:
-            url = cleanup.enter_context(serve(gateway, port))
-        except OSError as error:
-            raise Failure(f"cannot listen on port {port}: {error.strerror}") from None
+        url = cleanup.enter_context(serve(gateway, port))
         emulator = cleanup.enter_context(run_emulator(route_log, state=state, environment=environment))
         outputs = deploy(emulator, parameters or {})
         deployed.set()
