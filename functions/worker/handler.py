@@ -8,7 +8,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from pollhook.aws.stack import deployed
 from pollhook.outbound.client import Client
-from pollhook.outbound.destinations import load_handlers
+from pollhook.outbound.handlers import find_handler
 from pollhook.worker.consume import Consumer
 
 
@@ -19,6 +19,6 @@ def _http() -> Client:
 
 def handler(event: dict[str, Any], context: LambdaContext) -> Any:
     stack = deployed()
-    handlers = partial(load_handlers, Path(stack.settings.handlers_dir or Path(__file__).parent / "handlers"))
+    handlers = partial(find_handler, Path(stack.settings.handlers_dir or Path(__file__).parent / "handlers"))
     deadline = stack.runtime.now() + context.get_remaining_time_in_millis() / 1000
     return Consumer(stack, _http(), handlers, deadline).consume(event["Records"])

@@ -8,7 +8,7 @@ from examples.playground.app import App
 from examples.playground.files import EXAMPLES, connector_of, subscription_of
 from examples.playground.server import reply
 from examples.playground.stage import ROUTE
-from pollhook.outbound.destinations import load_handlers
+from pollhook.outbound.handlers import handlers_in
 from pollhook_cli.local import http
 from tests.simulation.world import Response, World
 
@@ -17,7 +17,7 @@ class Simulated(ExitStack):
     def __init__(self, example, new_api, **world_settings):
         """`new_api` takes the clock."""
         super().__init__()
-        handlers = load_handlers(EXAMPLES / example / "handlers").values()
+        handlers = [each for file in (EXAMPLES / example).glob("handlers/*.py") for each in handlers_in(file)]
         self.example, self.world = example, self.enter_context(closing(World(handlers=handlers, **world_settings)))
         self.api, self.app = new_api(lambda: self.world.now), App(lambda: self.world.now)
         self.world.serve("api.test", _in_world(self.api))

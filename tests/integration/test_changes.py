@@ -1,6 +1,6 @@
 """From observations to events."""
 
-from tests.integration.scene import API, ASCENDING, PATH
+from tests.integration.scene import API, ASCENDING, PATH, iso
 from tests.simulation.world import Response
 
 
@@ -153,3 +153,10 @@ def test_a_feed_that_shows_a_recreated_item_once_revives_it_although_its_version
         log.append({"id": 1, **entry})
         scene.ask()
     assert scene.changes() == ["created 1", "deleted 1", "created 1"]
+
+
+def test_of_two_states_in_one_newest_first_page_the_newer_wins(scene):
+    states = [{"id": 1, "at": iso(scene.world.now - ago)} for ago in (100, 130)]
+    scene.answer = lambda request: {"data": states}
+    scene.subscribe({"cursor": ASCENDING | {"order": "descending"}})
+    assert (scene.changes(), scene.mirror) == (["created 1"], {1: states[0]})

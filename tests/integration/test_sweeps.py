@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import pytest
+
 from pollhook.poller import sweeping
 from tests.integration.scene import API
 from tests.simulation.world import Response
@@ -82,12 +84,13 @@ def test_a_mass_delete_is_held_and_the_hold_ends_when_the_records_are_back(scene
     assert (scene.status["held_deletes"], scene.changes(30)) == (0, [])
 
 
-def test_an_item_that_cannot_be_read_is_not_missing(scene):
-    scene.fill(2)
+@pytest.mark.parametrize("key", [1, "Shot 9.30\u202fAM.png"])
+def test_an_item_that_cannot_be_read_is_not_missing(scene, key):
+    scene.save(key)
     scene.subscribe(WEEKLY)
-    scene.tasks[1] = {"id": 1, "at": "unknown"}
+    scene.tasks[key] = {"id": key, "at": "unknown"}
     scene.ask("sweep")
-    assert (scene.changes(2), scene.status["dead_letters"]) == ([], True)
+    assert (scene.changes(1), scene.status["dead_letters"]) == ([], True)
 
 
 def test_where_absence_deletes_an_unchanged_list_costs_no_more_than_any_idle_poll(scene):

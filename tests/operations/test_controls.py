@@ -184,3 +184,9 @@ def test_of_two_edits_at_once_with_one_etag_one_wins(fleet):
 
     assert statuses.keys() == {200, 412}
     assert fleet.document()["max_lag"] == statuses[200]
+
+
+def test_a_rewind_into_the_future_is_refused(fleet):
+    fleet.subscribe()
+    reply = fleet.world.request("POST", f"{PATH}/rewind", {"to": iso(fleet.world.now + 60 * MINUTE)})
+    assert (reply.status, "is in the future" in reply.body["detail"]) == (422, True)

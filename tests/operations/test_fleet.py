@@ -117,3 +117,12 @@ def test_no_kind_of_schedule_gets_under_the_shortest_interval(new_fleet, schedul
     for name in ("tasks", "new"):
         refusal = fleet.try_to_add("acme", name, schedule=schedule)
         assert (refusal.status, refusal.body["detail"].partition(":")[0]) == (422, f"schedule.{field}")
+
+
+def test_a_half_deleted_subscription_does_not_end_its_tenants_list(fleet):
+    fleet.subscribe()
+    for name in "abcd":
+        fleet.add("acme", name)
+    stack = fleet.world.stack
+    stack.states.mark_deleted(stack.configs.subscription("acme", "b").address.id, fleet.world.now)
+    assert [entry["name"] for entry in fleet.listed("/v1/tenants/acme/subscriptions?limit=2")] == [*"acd", "tasks"]

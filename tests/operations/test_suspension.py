@@ -153,3 +153,17 @@ def test_a_hanging_destination_frees_the_workers_after_a_few_time_outs(fleet):
 
     assert len(fleet.letters) == 300
     assert calls_to(fleet, "hooks.test") < 100
+
+
+def test_a_line_that_waits_for_a_retry_has_a_cause_until_it_moves(fleet):
+    fleet.subscribe(ordering="subscription")
+    fleet.fill(3)
+    fleet.refuse(503)
+    fleet.world.call("POST", f"{PATH}/poll")
+    fleet.world.run(MINUTE)
+    assert (fleet.status["state"], "delivery failed" in fleet.status["cause"]) == ("active", True)
+
+    fleet.mend()
+    fleet.world.run(PASS)
+
+    assert (fleet.status["cause"], fleet.mirror) == (None, fleet.tasks)

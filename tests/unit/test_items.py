@@ -8,7 +8,8 @@ from pollhook.model.connector import Connector
 from pollhook.model.exact_json import dumps, loads
 from pollhook.model.expressions import Expression
 from pollhook.model.validation import parse
-from pollhook.rules.items import last_entries, observe
+from pollhook.rules.admission import last_entries
+from pollhook.rules.items import observe
 
 
 def connector(**settings):

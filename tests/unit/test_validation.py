@@ -24,6 +24,7 @@ SUBSCRIPTION = {"connector": "tasks", "schedule": {"every": "2m"}, "destination"
         ({"pagination": {"type": "offset"}}, "pagination", "needs {{ page }}"),
         ({"pagination": {"type": "url", "next": "headers.Link"}}, "pagination.next", "lower case"),
         ({"items": "data"}, "items", "did you mean body.data?"),
+        ({"pagination": {"type": "link", "more": "has_more == `true`"}}, "pagination.more", "put body. before"),
         ({"tombstone": "deleted == true"}, "tombstone", "write `true`"),
         ({"tombstone": "lower(state) == 'gone'"}, "tombstone", "no function lower()"),
         ({"tombstone": "contains(labels)"}, "tombstone", "takes 2"),

@@ -11,6 +11,7 @@ from pollhook.model.http import Outgoing, Reply
 from pollhook.model.observation import Observation
 from pollhook.model.request import Request
 from pollhook.model.setup import Setup
+from pollhook.model.templates import Unfillable
 from pollhook.model.walk import Query, Walk
 from pollhook.outbound.client import Client
 from pollhook.outbound.source import Source
@@ -100,6 +101,8 @@ class Reader:
             if action not in ("accept", "truncated"):
                 return Step(reply, Page([]), f"{answer.verdict.cause} (a poll would {action})")
             return Step(reply, read_page(self.connector, reply, self._source.mask, truncated=action == "truncated"))
+        except Unfillable:
+            raise  # a mistake in the command, not a finding about the API
         except setbacks.Failure as failure:
             return Step(reply, Page([]), str(failure))
 

@@ -6,10 +6,11 @@ from pollhook.aws.gateway import Problem, Response
 from pollhook.aws.setups import subscription_of
 from pollhook.model import limits
 from pollhook.model.exact_json import Json, dumps
-from pollhook.model.paging import Cursor, StampCursor, UrlCursor
+from pollhook.model.paging import Cursor, StampCursor, TimestampCursor, UrlCursor
 from pollhook.model.sections import Section
 from pollhook.model.setbacks import Failure
 from pollhook.model.setup import SavedSubscription, Setup
+from pollhook.model.stamps import FAR_AHEAD, as_iso
 from pollhook.model.templates import is_url
 from pollhook.model.validation import Invalid, parse
 from pollhook.outbound.credentials import secrets_in
@@ -71,6 +72,9 @@ def rewind(call: Call) -> Response:
     if setup.connector.cursor is None:
         raise Problem(409, "the connector has no cursor")
     cursor = None if to is None else _read_cursor(setup, setup.connector.cursor, to)
+    is_instant = isinstance(setup.connector.cursor, TimestampCursor)
+    if is_instant and cursor is not None and cursor > call.stack.runtime.now() + FAR_AHEAD:
+        raise Invalid("to", f"{as_iso(cursor)} is in the future, so the changes until then would be missed")
     lifecycle.ask(call.stack, state, "rewind", dumps(cursor).decode())
     return _ACCEPTED
 

@@ -71,14 +71,8 @@ class Call:
         if current is None or not (current in tags or "*" in tags):
             raise Problem(412, "If-Match: it has changed since you read it")
 
-    def find(self) -> tuple[SavedSubscription, State] | None:
-        """The state decides whether a subscription exists."""
-        saved = self.stack.configs.subscription(self.path["tenant"], self.path["name"])
-        state = self.stack.states.alive(saved.address.id) if saved else None
-        return (saved, state) if saved and state else None
-
     def subscription(self) -> tuple[SavedSubscription, State]:
-        if not (found := self.find()):
+        if not (found := self.stack.find(self.path["tenant"], self.path["name"])):
             raise Problem(404, f"tenant {self.path['tenant']} has no subscription {self.path['name']}")
         return found
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pollhook.aws.gateway import Problem
 from pollhook.aws.stack import Stack
+from pollhook.model.messages import Address
 from pollhook.model.paging import TimestampCursor
 from pollhook.model.request import OAuth2
 from pollhook.model.sections import Duration, Mistake
@@ -62,8 +63,10 @@ def _unset(setup: Setup) -> Iterator[Mistake]:
 
 def _try_requests(setup: Setup) -> None:
     """Builds each request once, so that a value which cannot stand in its place is refused now."""
-    auth, values = setup.connector.auth, {**setup.values, "cursor": None, "page": None, "key": "1"}
-    for request in setup.connector.requests().values():
+    connector, auth = setup.connector, setup.connector.auth
+    key = requests.list_origin(connector, setup.values) if connector.detail and connector.detail.is_at_key else "1"
+    values = {**setup.values, "cursor": None, "page": None, "key": key}
+    for request in connector.requests().values():
         authorised(requests.build(request, values, first=True), auth, values)
     if isinstance(auth, OAuth2):
         fill_url(auth.token_url, values)
@@ -73,3 +76,9 @@ def check_room(stack: Stack, tenant: str, *, adding: int) -> None:
     most = stack.settings.max_subscriptions
     if most and stack.configs.count_subscriptions(tenant) + adding > most:
         raise Problem(409, f"tenant {tenant} has {most} subscriptions, which is this stack's limit")
+
+
+def check_unborrowed(stack: Stack, address: Address) -> None:
+    for other in stack.configs.subscriptions(address.tenant):
+        if other.document.get("secrets_from") == address.name:
+            raise Problem(409, f"{other.address.name} takes its secrets from {address.name}")

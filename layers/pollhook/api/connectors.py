@@ -11,7 +11,7 @@ from pollhook.aws.gateway import Problem, Response
 from pollhook.aws.setups import connector_of
 from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json, dumps
-from pollhook.model.setup import SavedConnector, Secrets
+from pollhook.model.setup import SavedConnector, Secrets, connector_owner
 from pollhook.model.validation import parse, refuse
 
 
@@ -35,7 +35,7 @@ def put_connector(call: Call) -> Response:
         document=document,
         etag=stack.runtime.new_id(),
         resets=old.resets + reset if old else 0,
-        sealed=stack.vault.seal(Secrets(named=secrets), f"connector#{name}") if secrets else b"",
+        sealed=stack.vault.seal(Secrets(named=secrets), connector_owner(name)) if secrets else b"",
         secret_names=tuple(sorted(secrets)),
     )
     if not stack.configs.save_connector(saved, old):
@@ -66,7 +66,7 @@ def delete_connector(call: Call) -> Response:
     if user := fleet.user_of(call.stack, saved.name):
         raise Problem(409, f"{saved.name} is in use, by {user.tenant}/{user.name} for one")
     call.stack.configs.delete_connector(saved.name)
-    for _ in call.stack.data.purge(f"connector#{saved.name}"):
+    for _ in call.stack.data.purge(connector_owner(saved.name)):
         pass
     return Response(204)
 

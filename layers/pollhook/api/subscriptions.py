@@ -1,5 +1,6 @@
 """Creating, editing, showing and deleting subscriptions."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import msgspec
@@ -7,7 +8,7 @@ import msgspec
 from pollhook.api import checks
 from pollhook.api.calls import Call, Contended, merged_secrets, page_of, require_reset, tagged
 from pollhook.aws import lifecycle
-from pollhook.aws.gateway import Problem, Response
+from pollhook.aws.gateway import Response
 from pollhook.aws.grants import Grants
 from pollhook.aws.setups import subscription_of
 from pollhook.aws.stack import Stack
@@ -25,7 +26,7 @@ def put_subscription(call: Call) -> Response:
     stack, tenant, name, document = call.stack, call.path["tenant"], call.path["name"], call.document()
     subscription = parse(document, Subscription)
     refuse(checks.reference_mistakes(stack, tenant, name, subscription))
-    found = call.find()
+    found = stack.find(tenant, name)
     old = found[0] if found else None
     call.check_etag(old.etag if old else None)
     address = old.address if old else Address(id=stack.runtime.new_id(), tenant=tenant, name=name)
@@ -46,6 +47,8 @@ def put_subscription(call: Call) -> Response:
         return _shown_with_etag(stack, 201, saved, _create(stack, saved, subscription))
 
     old, state = found
+    if subscription.secrets_from and not old.document.get("secrets_from"):
+        checks.check_unborrowed(stack, address)
     require_reset(call, _meaning(subscription_of(old)), _meaning(subscription))
     if (dumps(saved.document), secrets, saved.resets) == (dumps(old.document), stack.setups.secrets(old), old.resets):
         saved = old
@@ -130,23 +133,23 @@ def get_subscription(call: Call) -> Response:
 def list_subscriptions(call: Call) -> Response:
     """List a tenant's subscriptions."""
     stack, limit = call.stack, call.limit
-    found = list(islice(stack.configs.subscriptions(call.path["tenant"], call.after, limit + 1), limit + 1))
-    states = stack.states.get_many([saved.address.id for saved in found])
+    rows = stack.configs.subscriptions(call.path["tenant"], call.after, limit + 1)
 
-    def entry(saved: SavedSubscription) -> tuple[str, Json]:
-        state = states.get(saved.address.id)
-        return saved.address.name, _shown(stack, saved, state) if state and state.deleted_at is None else None
+    def entries() -> Iterator[tuple[str, Json]]:
+        while found := list(islice(rows, limit + 1)):
+            states = stack.states.get_many([saved.address.id for saved in found])
+            for saved in found:
+                state = states.get(saved.address.id)
+                yield saved.address.name, _shown(stack, saved, state) if state and state.deleted_at is None else None
 
-    return page_of(map(entry, found), limit)
+    return page_of(entries(), limit)
 
 
 def delete_subscription(call: Call) -> Response:
     """Delete a subscription. Deliveries stop within seconds, and its data is purged."""
     saved, _ = call.subscription()
     call.check_etag(saved.etag)
-    for other in call.stack.configs.subscriptions(saved.address.tenant):
-        if other.document.get("secrets_from") == saved.address.name:
-            raise Problem(409, f"{other.address.name} takes its secrets from {saved.address.name}")
+    checks.check_unborrowed(call.stack, saved.address)
     remove(call.stack, [saved.address])
     return Response(204)
 

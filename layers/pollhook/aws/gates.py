@@ -6,10 +6,10 @@ from pollhook.aws.budgets import Budgets
 from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import digest_of
 from pollhook.model.setbacks import Wait
-from pollhook.model.setup import Setup
+from pollhook.model.setup import Setup, connector_owner
 from pollhook.model.state import State
-from pollhook.model.templates import fill_text, fill_url
-from pollhook.rules.requests import origin
+from pollhook.model.templates import fill_text
+from pollhook.rules.requests import list_origin
 from pollhook.rules.status import on_hold
 
 
@@ -37,7 +37,7 @@ class SharedGate:
     def _budgets(self) -> Budgets:
         setup = self._setup
         by_connector = setup.rate_limit and setup.rate_limit.scope == "connector"
-        owner = f"connector#{setup.subscription.connector}" if by_connector else f"tenant#{setup.address.tenant}"
+        owner = connector_owner(setup.subscription.connector) if by_connector else f"tenant#{setup.address.tenant}"
         return Budgets(self._stack.data, owner)
 
     @property
@@ -45,4 +45,4 @@ class SharedGate:
         setup = self._setup
         if setup.rate_limit and setup.rate_limit.key:
             return digest_of(fill_text(setup.rate_limit.key, setup.values))
-        return digest_of(origin(fill_url(setup.connector.request.url, {**setup.values, "cursor": None, "page": None})))
+        return digest_of(list_origin(setup.connector, setup.values))

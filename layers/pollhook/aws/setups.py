@@ -7,7 +7,7 @@ from pollhook.aws.vault import Vault
 from pollhook.model.connector import Connector
 from pollhook.model.exact_json import digest_of, dumps, loads
 from pollhook.model.setbacks import Failure
-from pollhook.model.setup import SavedConnector, SavedSubscription, Secrets, Setup
+from pollhook.model.setup import Lender, SavedConnector, SavedSubscription, Secrets, Setup, connector_owner
 from pollhook.model.state import State
 from pollhook.model.subscription import Subscription
 from pollhook.model.validation import load
@@ -37,18 +37,19 @@ class Setups:
         subscription = subscription_of(saved)
         if not (connector := self._configs.connector(subscription.connector)):
             raise Failure(f"there is no connector {subscription.connector}")
-        secrets, source = self.secrets(saved), None
+        secrets, lender = self.secrets(saved), None
         if subscription.secrets_from:
             if not (source := self._configs.subscription(saved.address.tenant, subscription.secrets_from)):
                 raise Failure(f"there is no subscription {subscription.secrets_from} to take secrets from")
-            secrets = secrets.but(named=self.secrets(source).named | secrets.named)
+            lender = Lender(source.address.id, self.secrets(source).named)
+            secrets = secrets.but(named={**lender.secrets, **secrets.named})
         return Setup(
             address=saved.address,
             subscription=subscription,
             connector=connector_of(connector),
             secrets=secrets,
             operator_secrets=self.operator_secrets(connector),
-            shares_with=source.address.id if source else None,
+            lender=lender,
             basis=digest_of(connector.name, connector.resets, saved.resets, size=4),
             edition=f"{connector.etag}/{saved.revision}",
         )
@@ -57,7 +58,7 @@ class Setups:
         return self._vault.open(saved.sealed, saved.address.id, Secrets) if saved.sealed else Secrets()
 
     def operator_secrets(self, saved: SavedConnector) -> dict[str, str]:
-        return self._vault.open(saved.sealed, f"connector#{saved.name}", Secrets).named if saved.sealed else {}
+        return self._vault.open(saved.sealed, connector_owner(saved.name), Secrets).named if saved.sealed else {}
 
 
 def subscription_of(saved: SavedSubscription) -> Subscription:

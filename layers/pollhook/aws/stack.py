@@ -14,6 +14,8 @@ from pollhook.aws.setups import Setups
 from pollhook.aws.states import States
 from pollhook.aws.table import Table
 from pollhook.aws.vault import Vault
+from pollhook.model.setup import SavedSubscription
+from pollhook.model.state import State
 from pollhook.runtime import Runtime
 
 
@@ -28,6 +30,12 @@ class Stack:
         self.data = Data(Table(clients, settings.data_table, runtime), blobs, runtime)
         self.queue = Queue(clients, settings.queue_url, blobs, runtime)
         self.launcher = Launcher(clients, settings, runtime)
+
+    def find(self, tenant: str, name: str) -> tuple[SavedSubscription, State] | None:
+        """The state decides whether a subscription exists."""
+        saved = self.configs.subscription(tenant, name)
+        state = self.states.alive(saved.address.id) if saved else None
+        return (saved, state) if saved and state else None
 
 
 @cache

@@ -47,10 +47,11 @@ def receive(stack: Stack, event: Json) -> Response:
 
 def _find(stack: Stack, path: str) -> tuple[State, Setup] | None:
     match = re.fullmatch(f"/v1/push/({NAME})/({NAME})", unquote(path))
-    saved = stack.configs.subscription(match[1], match[2]) if match else None
-    state = stack.states.alive(saved.address.id) if saved else None
+    if not (found := match and stack.find(match[1], match[2])):
+        return None
+    saved, state = found
     try:
-        return (state, stack.setups.join(saved)) if saved and state else None
+        return state, stack.setups.join(saved)
     except Failure:
         return None
 

@@ -11,7 +11,7 @@ from jmespath.functions import Functions, signature
 
 from pollhook.model import limits
 from pollhook.model.exact_json import Json, as_text, loads
-from pollhook.model.sections import Spelled, expect_text
+from pollhook.model.sections import Mistake, Spelled, expect_text
 
 Node = dict[str, Any]
 
@@ -109,12 +109,15 @@ class Expression(Spelled):
             return None
 
     def holds(self, value: Json) -> bool:
-        """True unless the result is false, null or empty. As in JMESPath, 0 is true."""
-        result = self(value)
-        return not (result is None or result is False or result in ("", [], {}))
+        return is_truthy(self(value))
 
     def __str__(self) -> str:
         return self.text
+
+
+def is_truthy(value: Json) -> bool:
+    """Anything but false, null and what is empty. As in JMESPath, 0 is true."""
+    return not (value is None or value is False or value in ("", [], {}))
 
 
 def _calls(node: Node, *names: str) -> bool:
@@ -139,17 +142,16 @@ def _check_call(name: str, count: int) -> None:
 class ResponseExpression(Expression):
     """An expression over `status`, `headers` and `body`."""
 
-    @classmethod
-    def parse(cls, written: Json) -> Self:
-        expression = super().parse(written)
-        if expression._fields and expression._fields[0] not in ("status", "headers", "body"):
-            raise ValueError(f"it sees status, headers and body: did you mean body.{expression}?")
-        for node in expression.nodes():
+    def mistakes(self) -> Iterator[Mistake]:
+        fields = [node["value"] for node in self.nodes() if node["type"] == "field"]
+        if fields and {"status", "headers", "body"}.isdisjoint(self._fields[:1] if self._fields else fields):
+            cure = f"body.{self}" if self._fields else "to put body. before its fields"
+            yield "", f"it sees status, headers and body: did you mean {cure}?"
+        for node in self.nodes():
             match node:
                 case {"type": "subexpression", "children": [{"value": "headers"}, {"value": str(name)}]}:
                     if name != name.lower():
-                        raise ValueError(f"header names are in lower case here: write {name.lower()}")
-        return expression
+                        yield "", f"header names are in lower case here: write {name.lower()}"
 
 
 class PrimaryKey(Spelled):

@@ -54,6 +54,11 @@ class Detail(Request, frozen=True):
     gone: ResponseExpression | None = None
     """True when the item no longer exists. 404 and 410 always mean that."""
 
+    @property
+    def is_at_key(self) -> bool:
+        """Whether the item's key is its URL."""
+        return bool((first := PLACEHOLDER.match(self.url)) and first[1] == "key")
+
     def mistakes(self) -> Iterator[Mistake]:
         yield from out_of_range("timeout", self.timeout, 1, 30)
         yield from super().mistakes()

@@ -39,6 +39,10 @@ class Spelled(ABC):
     def parse(cls, written: Json) -> Self:
         """Raises ValueError with the cause."""
 
+    def mistakes(self) -> Iterator[Mistake]:
+        """What is refused in a new document, though a stored one still opens."""
+        return iter(())
+
 
 def expect_text(written: Json, what: str) -> str:
     if not isinstance(written, str):

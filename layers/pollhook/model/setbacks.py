@@ -1,4 +1,4 @@
-"""The two ways in which work on a subscription stops short."""
+"""The ways in which work on a subscription stops short."""
 
 from pollhook.model import limits
 
@@ -9,6 +9,14 @@ class Failure(Exception):
     def __init__(self, message: str, *, transient: bool = False) -> None:
         super().__init__(printable(message))
         self.transient = transient
+
+
+class Refusal(Failure):
+    """A delivery failed."""
+
+    def __init__(self, message: str, *, status: int | None = None, unreachable: bool = False, pause: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.unreachable, self.pause = status, unreachable, pause
 
 
 class Wait(Exception):

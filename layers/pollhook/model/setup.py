@@ -45,6 +45,14 @@ class SavedSubscription(Stored, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
+class Lender:
+    """The subscription that `secrets_from` names."""
+
+    id: str
+    secrets: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Setup:
     address: Address
     subscription: Subscription
@@ -52,8 +60,7 @@ class Setup:
     secrets: Secrets = field(repr=False)
     """The subscription's own, over those that it shares."""
     operator_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
-    shares_with: str | None = None
-    """The id of the subscription that `secrets_from` names."""
+    lender: Lender | None = None
     basis: str = ""
     """Changes with each edit that drops the cursor."""
     edition: str = ""
@@ -73,10 +80,13 @@ class Setup:
     def token_owner(self) -> str:
         """Whoever owns the refresh token owns the one place where its successors are kept."""
         auth = self.connector.auth
-        names = set(placeholders(auth.refresh_token)) if isinstance(auth, OAuth2) else set()
-        if names and names <= {f"secrets.{name}" for name in self.operator_secrets}:
-            return f"connector#{self.subscription.connector}"
-        return self.shares_with or self.address.id
+        used = placeholders(auth.refresh_token) if isinstance(auth, OAuth2) else ()
+        names = {name.removeprefix("secrets.") for name in used}
+        if names and names <= self.operator_secrets.keys():
+            return connector_owner(self.subscription.connector)
+        if self.lender and all(self.secrets.named.get(name) == self.lender.secrets.get(name) for name in names):
+            return self.lender.id
+        return self.address.id
 
     def unset(self) -> Iterator[str]:
         """The placeholders that the connector needs, and that nothing fills."""
@@ -85,6 +95,11 @@ class Setup:
             if "." in name and name not in self.values:
                 default = self.connector.config.get(name.removeprefix("config."))
                 yield from [part for part in placeholders(default) if part not in self.values] or [name]
+
+
+def connector_owner(name: str) -> str:
+    """What stands for a connector where a subscription's id would: in its rows' keys, and in its sealed secrets."""
+    return f"connector#{name}"
 
 
 def placeholder_values(connector: Connector, config: Mapping[str, Json], secrets: Mapping[str, str]) -> Values:

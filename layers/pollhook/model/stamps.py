@@ -8,10 +8,12 @@ from email.utils import parsedate_to_datetime
 from typing import Self
 
 from pollhook.model.exact_json import Json
-from pollhook.model.sections import Spelled
+from pollhook.model.sections import MINUTE, Spelled
 
 EXACT = Context(prec=200)
 """For arithmetic on stamps and cursor numbers, which the default 28 digits could round."""
+FAR_AHEAD = 5 * MINUTE
+"""More than two clocks differ by."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)

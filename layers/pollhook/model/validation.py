@@ -11,7 +11,7 @@ from msgspec import inspect
 
 from pollhook.model import limits
 from pollhook.model.exact_json import Json, dumps, nested_deeper
-from pollhook.model.sections import Mistake, Section
+from pollhook.model.sections import Mistake, Section, Spelled
 
 S = TypeVar("S", bound=Section)
 Path = tuple[str | int, ...]
@@ -119,6 +119,8 @@ def _check_sections(value: object, path: Path) -> None:
     if isinstance(value, Section):
         for name in value.__struct_fields__:
             _check_sections(getattr(value, name), (*path, name))
+        refuse(value.mistakes(), path)
+    elif isinstance(value, Spelled):
         refuse(value.mistakes(), path)
     elif isinstance(value, tuple):
         for index, part in enumerate(value):

@@ -102,7 +102,7 @@ class Client:
     def send(self, outgoing: Outgoing, *, keep: int | None = None) -> Reply:
         _exchange.set(exchange := _Exchange(outgoing.timeout, self._allowed))
         try:
-            reply = self._exchange(outgoing, keep)
+            reply = self._fetch(outgoing, keep)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             if exchange.remaining:
                 # The library's own messages quote the URL, which may hold a secret.
@@ -115,7 +115,7 @@ class Client:
             exchange.end()
         raise Failure(f"timed out: no complete reply within {outgoing.timeout:.0f}s", transient=True)
 
-    def _exchange(self, outgoing: Outgoing, keep: int | None) -> Reply:
+    def _fetch(self, outgoing: Outgoing, keep: int | None) -> Reply:
         request = requests.PreparedRequest()
         request.prepare(outgoing.method, outgoing.url, _HEADERS | outgoing.headers, data=outgoing.body)
         content = BytesIO()  # which, unlike a bytearray, becomes bytes without a copy

@@ -85,7 +85,8 @@ class Tokens:
         form |= {"refresh_token": refresh} if refresh else {}
         basic = basic_credentials(escape(form.get("client_id", "")), escape(form.get("client_secret", "")))
         reply = self._post(form, {})
-        if reply.status == 401 and b"invalid_grant" not in reply.content and form.pop("client_secret", ""):
+        unknown_client = reply.status == 401 or (reply.status == 400 and b"invalid_client" in reply.content)
+        if unknown_client and b"invalid_grant" not in reply.content and form.pop("client_secret", ""):
             reply = self._post(form, {"Authorization": f"Basic {basic}"})  # servers differ in where they want it
         if reply.ok and isinstance(reply.body, dict) and isinstance(reply.body.get("access_token"), str):
             return reply.body

@@ -52,7 +52,7 @@ class Source:
         return Mask(secrets_in(self._connector.auth, self._values) | (self._tokens.secrets if self._tokens else {}))
 
     def ask(self, outgoing: Outgoing, gate: Gate, *, link: str | None = None, detail: bool = False) -> Answer:
-        """Sends a request, or the same to a `link` that the API gave. Raises Wait, Failure or Unfillable."""
+        """Sends a request, or the same to a `link` that the API gave. Raises Wait or Failure."""
         if detail:  # a worker makes ten at once
             outgoing = replace(outgoing, largest_reply=limits.DETAIL_BYTES)
         token = self._access()

@@ -1,12 +1,29 @@
-"""Standard Webhooks: signing ours, and checking those that an API sends."""
+"""Standard Webhooks: sending ours, and checking those that an API sends."""
 
 import base64
 import hmac
 from collections.abc import Iterable, Mapping
 
-from pollhook.model.subscription import signing_key
+from pollhook.model.http import Outgoing
+from pollhook.model.setbacks import Failure, Refusal
+from pollhook.model.subscription import Webhook, signing_key
+from pollhook.outbound.client import Http
+from pollhook.rules.responses import retry_after
 
 _TOLERANCE = 5 * 60
+
+
+def post(http: Http, webhook: Webhook, secrets: tuple[str, ...], event_id: str, event: str, now: float) -> None:
+    """Redirects are not followed, and the reply's body is never shown: a URL is no way to read other servers."""
+    body = event.encode()
+    outgoing = Outgoing("POST", webhook.url, signed_headers(event_id, body, secrets, now), body, webhook.timeout)
+    try:
+        reply = http.send(outgoing, keep=4096)
+    except Failure as failure:
+        raise Refusal(f"the destination could not be reached: {failure}", unreachable=True) from None
+    if not reply.ok:
+        pause = retry_after(reply, now) or 0
+        raise Refusal(f"the destination answered HTTP {reply.status}", status=reply.status, pause=pause)
 
 
 def signed_headers(identifier: str, body: bytes, secrets: Iterable[str], now: float) -> dict[str, str]:

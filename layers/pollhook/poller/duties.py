@@ -3,7 +3,6 @@
 from pollhook.model.sections import MINUTE
 from pollhook.model.setbacks import Failure, Wait
 from pollhook.model.state import LastRun, RunKind, RunOutcome
-from pollhook.model.templates import Unfillable
 from pollhook.poller.context import Context
 from pollhook.poller.intake import Intake
 from pollhook.poller.polling import Polling
@@ -95,8 +94,7 @@ class Duties:
         except Wait as wait:
             self._polls_from, self._yielded = wait.until, True
             self._waiting("poll", wait)
-        except (Failure, Unfillable) as error:
-            failure = error if isinstance(error, Failure) else Failure(str(error))
+        except Failure as failure:
             backoff = agenda.backed_off(lease.progress.backoff, failure, run.now(), run.stack.runtime.random())
             # A refusal will not pass by itself, so it gets no follow-up: the ticks try again.
             lease.note(backoff=backoff, owed_since=lease.progress.owed_since if failure.transient else None)
@@ -113,8 +111,7 @@ class Duties:
             self._waiting(kind, wait)
             if sweep := lease.progress.sweep:
                 lease.note(sweep=sweep.but(turned_away=sweep.turned_away + 1))
-        except (Failure, Unfillable) as error:
-            failure = error if isinstance(error, Failure) else Failure(str(error))
+        except Failure as failure:
             backoff = agenda.backed_off(lease.progress.sweep_backoff, failure, run.now(), run.stack.runtime.random())
             lease.note(sweep_backoff=backoff)
             self._setback = kind, "failed", str(failure)

@@ -1,16 +1,18 @@
 """Readies a page's observations for the queue: one for each key, silent or not, and in the promised order."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 
+from pollhook.model.connector import Connector
+from pollhook.model.exact_json import loads
 from pollhook.model.observation import Observation
 from pollhook.model.paging import CursorPages, StampCursor
-from pollhook.model.sections import MINUTE
 from pollhook.model.setup import Setup
+from pollhook.model.stamps import FAR_AHEAD
 from pollhook.model.state import Progress
-from pollhook.rules.items import last_entries
+from pollhook.rules.items import laid_over, observe
+from pollhook.rules.known import compare
 from pollhook.rules.pages import Page
-
-_FAR_AHEAD = 5 * MINUTE
 
 
 def prepared(setup: Setup, progress: Progress, page: Page) -> list[Observation]:
@@ -21,10 +23,28 @@ def prepared(setup: Setup, progress: Progress, page: Page) -> list[Observation]:
     if setup.subscription.ordering == "subscription" and setup.connector.stamp_field:
         oldest_first = observations[::-1] if is_descending(setup) else observations
         observations = sorted(oldest_first, key=lambda o: Decimal("inf") if o.stamp is None else o.stamp)
-    if progress.is_instant and page.date and max(page.stamps, default=0) > (future := page.date + _FAR_AHEAD):
+    if progress.is_instant and page.date and max(page.stamps, default=0) > (future := page.date + FAR_AHEAD):
         # Such a stamp would make the item's next edit look older.
         return [o.but(stamp=None) if o.stamp and o.stamp > future else o for o in observations]
     return observations
+
+
+def last_entries(connector: Connector, observations: Iterable[Observation]) -> list[Observation]:
+    """Each key's last entry. They share a fetch time, so the worker could not put two in order.
+
+    In a list that need not run oldest first, that is the one with the highest stamp or version.
+    """
+    by_marks = isinstance(connector.cursor, StampCursor) and connector.cursor.order != "ascending"
+    latest: dict[str, Observation] = {}
+    for last in observations:
+        earlier = latest.pop(last.slot, None)
+        if earlier and by_marks and compare(last, earlier) < 0:
+            earlier, last = last, earlier
+        if connector.merge and earlier and earlier.kind == last.kind == "item":
+            merged = laid_over(loads(earlier.item or ""), loads(last.item or ""))
+            last = observe(connector, merged, last.fetched, last.walk, pushed=last.pushed)
+        latest[last.slot] = last
+    return list(latest.values())
 
 
 def _is_silent(observation: Observation, progress: Progress, *, baseline: bool) -> bool:

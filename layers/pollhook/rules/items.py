@@ -1,12 +1,11 @@
 """Reads the items of a reply as observations."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
 from pollhook.model import limits
 from pollhook.model.connector import Connector
-from pollhook.model.exact_json import Json, as_text, digest, dumps, has_more_values, loads, nested_deeper
+from pollhook.model.exact_json import Json, as_text, digest, dumps, has_more_values, nested_deeper
 from pollhook.model.observation import Observation, slot_of
 from pollhook.model.paging import Cursor, TimestampCursor
 from pollhook.model.setbacks import Failure, printable
@@ -19,13 +18,15 @@ GONE = "gone"
 def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pushed: bool = False) -> Observation:
     """Never raises: one bad item becomes one dead letter, and stops no other."""
     key = connector.primary_key(item)
-    encoded = b""
+    key_fault, encoded = _key_fault(connector, key), b""
     try:
         encoded = within_limits(item)
+        if key is None or key_fault:
+            raise Failure(key_fault)
         gone = bool(connector.tombstone and connector.tombstone.holds(item))
         return Observation(
             key=key,
-            slot=slot_of(_checked(connector, key)),
+            slot=slot_of(key),
             kind="tombstone" if gone else "item",
             digest=GONE if gone else _content_digest(connector, item, encoded),
             stamp=_stamp(connector, item, optional=gone or pushed),
@@ -39,7 +40,7 @@ def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pu
         # It is filed under its content, so that meeting it again makes no second dead letter.
         content = _content_digest(connector, item, encoded) if encoded else slot_of(f"{key} {cause}")
         return Observation(
-            key=key and printable(key),
+            key=printable(key) if key and key_fault else key,
             slot=digest(b"\xff" + content.encode()),
             kind="unreadable",
             digest=content,
@@ -67,14 +68,14 @@ def within_limits(item: Json) -> bytes:
     return encoded
 
 
-def _checked(connector: Connector, key: str | None) -> str:
+def _key_fault(connector: Connector, key: str | None) -> str:
     if key is None:
-        raise Failure(f"the item has no key at {connector.primary_key}")
+        return f"the item has no key at {connector.primary_key}"
     if len(key) > limits.KEY_CHARACTERS:
-        raise Failure(f"the key is longer than {limits.KEY_CHARACTERS} characters")
+        return f"the key is longer than {limits.KEY_CHARACTERS} characters"
     if not key.isascii() and any("\ud800" <= character <= "\udfff" for character in key):
-        raise Failure("the key holds half of a surrogate pair")
-    return key
+        return "the key holds half of a surrogate pair"
+    return ""
 
 
 def _content_digest(connector: Connector, item: Json, encoded: bytes) -> str:
@@ -138,15 +139,3 @@ def _without(value: Json, path: list[str]) -> Json:
 def laid_over(base: Json, changes: Json) -> Json:
     """For `merge`. A top-level field is replaced whole, as APIs that send only changed fields mean it."""
     return base | changes if isinstance(base, dict) and isinstance(changes, dict) else changes
-
-
-def last_entries(connector: Connector, observations: Iterable[Observation]) -> list[Observation]:
-    """Each key's last entry. They share a fetch time, so the worker could not put two in order."""
-    latest: dict[str, Observation] = {}
-    for observation in observations:
-        earlier = latest.pop(observation.slot, None)
-        if connector.merge and earlier and earlier.kind == observation.kind == "item":
-            merged = laid_over(loads(earlier.item or ""), loads(observation.item or ""))
-            observation = observe(connector, merged, observation.fetched, observation.walk, pushed=observation.pushed)
-        latest[observation.slot] = observation
-    return list(latest.values())

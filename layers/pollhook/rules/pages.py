@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from pollhook.model import limits
 from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json, as_text, digest
-from pollhook.model.expressions import Expression
+from pollhook.model.expressions import Expression, is_truthy
 from pollhook.model.http import Reply
 from pollhook.model.observation import Observation
 from pollhook.model.paging import LinkPages, NumberPages, OffsetPages, TokenCursor, TokenPages, UrlCursor, UrlPages
@@ -108,7 +108,7 @@ def _drained(items: list[Json]) -> Iterator[Json]:
 
 
 def _checked(position: Json, source: str) -> Json:
-    if position is None or position is False or position in ("", [], {}):
+    if not is_truthy(position):
         return None
     text = as_text(position)
     if len(text) > limits.POSITION_CHARACTERS or re.search(r"[\ud800-\udfff]|\\ud[89a-f]", text):

@@ -8,7 +8,7 @@ from pollhook.model.connector import Connector
 from pollhook.model.exact_json import Json, as_text, dumps
 from pollhook.model.http import Outgoing
 from pollhook.model.paging import LinkPages, UrlCursor, UrlPages
-from pollhook.model.request import Request
+from pollhook.model.request import Detail, Request
 from pollhook.model.templates import Unfillable, Values, escape, fill_fields, fill_url, with_query
 from pollhook.model.walk import Query
 from pollhook.rules import cursors, pages
@@ -39,6 +39,14 @@ def for_query(connector: Connector, request: Request, values: Values, query: Que
     return build(request, {**values, **moving}, first=query.since is None), link
 
 
+def for_detail(connector: Connector, detail: Detail, values: Values, key: str) -> Outgoing:
+    outgoing = build(detail, {**values, "key": key})
+    # The request carries credentials, and it is the API that chooses the key.
+    if detail.is_at_key and origin(outgoing.url) != list_origin(connector, values):
+        raise Unfillable("the key must be a URL with the list's own scheme, host and port")
+    return outgoing
+
+
 def query_string(params: dict[str, Json]) -> str:
     pairs = [(name, part) for name, value in params.items() for part in (value if isinstance(value, list) else [value])]
     return "&".join(f"{escape(name, safe='$')}={escape(as_text(value))}" for name, value in pairs if value is not None)
@@ -55,6 +63,10 @@ def with_parameter(outgoing: Outgoing, name: str, value: str) -> Outgoing:
     if name in parse_qs(urlsplit(outgoing.url).query):
         return outgoing
     return replace(outgoing, url=with_query(outgoing.url, query_string({name: value})))
+
+
+def list_origin(connector: Connector, values: Values) -> str:
+    return origin(fill_url(connector.request.url, {**values, "cursor": None, "page": None}))
 
 
 def origin(url: str) -> str:

@@ -48,6 +48,10 @@ def is_quiet(state: State, now: float) -> bool:
     return late and state_name(state) == "active" and not is_overdue(state, now)
 
 
+def sweep_is_failing(state: State) -> bool:
+    return state.progress.sweep_backoff is not None and not state.paused
+
+
 def has_lost_a_run(state: State, now: float) -> bool:
     """Its last run died, or its next one never came."""
     if state.paused or now < state.lease_until:
@@ -75,7 +79,9 @@ def cause(state: State, now: float) -> str | None:
         return progress.last_run.error
     if is_overdue(state, now):
         return "a long walk is under way" if progress.walk else "no poll has completed within max_lag"
-    return "nothing has changed within max_quiet" if is_quiet(state, now) else None
+    if is_quiet(state, now):
+        return "nothing has changed within max_quiet"
+    return "the latest delivery failed. The worker's log has the error" if state.refused else None
 
 
 def status_of(state: State, now: float) -> Status:
@@ -91,7 +97,7 @@ def status_of(state: State, now: float) -> Status:
         fetched=walk.rows if walk else 0,
         held_deletes=progress.held.count if progress.held else 0,
         dead_letters=state.letters > 0,
-        sweep_failing=bool(progress.sweep_backoff and not state.paused),
+        sweep_failing=sweep_is_failing(state),
         overdue=is_overdue(state, now),
         quiet=is_quiet(state, now),
         last_run=progress.last_run,

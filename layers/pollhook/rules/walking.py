@@ -14,6 +14,7 @@ from pollhook.rules import cursors, pages, seams
 from pollhook.rules.pages import Page
 
 _CLOCK_SLACK = 2  # seconds: a Date header is rounded down
+_ENDLESS = "the API repeated a page token or link, so the walk would never end"
 
 
 def shape(connector: Connector, request: Request) -> str:
@@ -123,7 +124,7 @@ def _moved(walk: Walk, following: Json, current: Json) -> Query:
     """Remembers a position each time the page count has doubled, which finds a loop of any length in constant space."""
     mark = digest_of(following, size=6)
     if following == current or mark == walk.query.trail:
-        raise Failure("the API repeated a page token or link, so the walk would never end")
+        raise Failure(_ENDLESS)
     return walk.query.but(trail=mark, trail_at=walk.pages) if walk.pages >= 2 * walk.query.trail_at else walk.query
 
 
@@ -135,7 +136,7 @@ def _along_shifting_pages(
     careful = walk.care == "always" or (walk.care == "past_cursor" and new_ground)
     following = pages.next_position(connector, query.position, page, overlap=careful)
     if following is not None and following == query.position:
-        raise Failure("the API repeated a page token or link, so the walk would never end")
+        raise Failure(_ENDLESS)
     if not cursor and _past_the_lookback(connector, walk, page):
         following = None
     rows = seams.marks(page.observations)

@@ -41,7 +41,7 @@ def look_after(stack: Stack, state: State, deadline: float) -> Iterator[str]:
         "Failing": status.state_name(state) == "failing",
         "Suspended": state.suspended,
         "HoldingDeletes": state.progress.held,
-        "SweepsFailing": state.progress.sweep_backoff and not state.paused,
+        "SweepsFailing": status.sweep_is_failing(state),
     }
     yield from (metric for metric, found in findings.items() if found)
     if letters := lifecycle.first_letters(stack, state, 100):

@@ -12,7 +12,7 @@ from pollhook.aws.stack import Stack
 from pollhook.model.exact_json import Json
 from pollhook.model.messages import Address, BatchEnd, Notice, Observed, Probe, Replay, ReplayAll
 from pollhook.outbound.client import Http
-from pollhook.outbound.destinations import Handlers
+from pollhook.outbound.handlers import Handlers
 from pollhook.rules.responses import backoff
 from pollhook.turns import Turns
 from pollhook.worker import health, observations, replays, reports

@@ -11,7 +11,7 @@ from pollhook.model.setbacks import Failure
 from pollhook.model.setup import Setup
 from pollhook.model.state import State
 from pollhook.outbound.client import Http
-from pollhook.outbound.destinations import Handlers
+from pollhook.outbound.handlers import Handlers
 from pollhook.rules.responses import backoff
 
 _FRESH_FOR = 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pollhook.aws.logs import logger
 from pollhook.model.messages import Attempts, Parcel
-from pollhook.outbound.destinations import Refusal
+from pollhook.model.setbacks import Refusal
 from pollhook.worker import health, sending
 from pollhook.worker.context import Context, Later
 

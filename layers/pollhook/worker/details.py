@@ -5,7 +5,6 @@ from pollhook.aws.grants import Grants
 from pollhook.model.messages import Attempts
 from pollhook.model.request import Detail
 from pollhook.model.setbacks import Failure, Wait
-from pollhook.model.templates import Unfillable
 from pollhook.outbound.source import Source
 from pollhook.rules import items, requests
 from pollhook.worker.context import Context, Later
@@ -20,7 +19,7 @@ def fetch_detail(task: Context, detail: Detail, key: str) -> str | None:
         # Many messages may wait for one slot. Spreading them out keeps each far from the queue's receive limit.
         spread = task.stack.runtime.random() * min(task.receives, 450) * 2
         raise Later(wait.until - task.now() + spread) from None
-    except (Failure, Unfillable) as error:
+    except Failure as error:
         if task.now() - began >= detail.timeout:
             # An API that hangs would otherwise tie up every worker, and with them the other tenants' events.
             task.stack.states.raise_to(task.setup.address.id, "wait_until", task.now() + detail.timeout / 2)
@@ -40,7 +39,7 @@ def _fetch(task: Context, detail: Detail, key: str) -> str | None:
     )
     gate = SharedGate(stack, setup, lambda: task.state, urgent=False)
     try:
-        answer = source.ask(requests.build(detail, {**setup.values, "key": key}), gate, detail=True)
+        answer = source.ask(requests.for_detail(setup.connector, detail, setup.values, key), gate, detail=True)
     except Wait:
         task.subscriber.forget()  # so that the batch's other messages see the wait
         raise

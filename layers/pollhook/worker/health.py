@@ -5,7 +5,7 @@ from itertools import islice
 from pollhook.aws import lifecycle
 from pollhook.model.messages import Parcel, Probe, Replay
 from pollhook.model.sections import MINUTE
-from pollhook.outbound.destinations import Refusal
+from pollhook.model.setbacks import Refusal
 from pollhook.worker.context import Context, Later
 
 _ITEMS_IN_A_ROW = 5

@@ -7,9 +7,9 @@ from pollhook.aws import bus
 from pollhook.aws.work import Work
 from pollhook.model.event import read_event
 from pollhook.model.exact_json import loads
+from pollhook.model.setbacks import Refusal
 from pollhook.model.subscription import EventBridge, Handler, Webhook
-from pollhook.outbound import destinations
-from pollhook.outbound.destinations import Refusal
+from pollhook.outbound import handlers, webhooks
 from pollhook.worker.context import Context
 
 
@@ -23,10 +23,10 @@ def send(task: Context, text: str) -> str | None:
     event = read_event(text)
     match destination := task.setup.subscription.destination:
         case Webhook():
-            destinations.post(task.http, destination, task.setup.secrets.signing, event.id, text, task.now())
+            webhooks.post(task.http, destination, task.setup.secrets.signing, event.id, text, task.now())
         case Handler():
             steps = _Steps(task.work, event.id)
-            return destinations.call(task.handlers, destination, event, steps, task.stack.runtime)
+            return handlers.call(task.handlers, destination, event, steps, task.stack.runtime)
         case EventBridge():
             if error := bus.publish(task.stack, event.type, text):
                 raise Refusal(f"EventBridge refused the event: {error}")
@@ -43,7 +43,7 @@ class _Steps:
         if name in self._names:
             raise ValueError(f"two steps are named {name!r}")
         if (result := self._store.step(self._event_id, name)) is None:
-            result = destinations.result_text(work())
+            result = handlers.result_text(work())
             self._store.save_step(self._event_id, name, result)
         self._names.add(name)
         return loads(result)

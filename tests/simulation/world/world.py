@@ -92,7 +92,7 @@ class World:
             run_poller(stack, self.network, msgspec.convert(event, PollerInput))
 
         def worker(stack, event, deadline):
-            return Consumer(stack, self.network, lambda: self._handlers, deadline).consume(event["Records"])
+            return Consumer(stack, self.network, self._handlers.__getitem__, deadline).consume(event["Records"])
 
         def watchdog(stack, event, deadline):
             run_watchdog(stack, msgspec.convert(event, WatchdogInput), self.now + (deadline - self.now) * 0.75)
