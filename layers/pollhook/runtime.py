@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -42,13 +43,14 @@ class Runtime:
         if lanes < 2:
             return [function(value) for value in values]
 
-        def start(lane: int) -> Future[list[R]]:
-            return self.start(lambda: [function(value) for value in values[lane::lanes]])
+        def run(lane: int) -> list[R]:
+            return [function(value) for value in values[lane::lanes]]
 
-        tasks = [start(lane) for lane in range(lanes)]
-        for task in tasks:
+        tasks = [self.start(partial(run, lane)) for lane in range(lanes)]
+        for task in reversed(tasks):  # the last to start is likely the last to end, so this thread wakes only once
             self.join(task)
-        return [tasks[index % lanes].result()[index // lanes] for index in range(len(values))]
+        results = [task.result() for task in tasks]
+        return [results[index % lanes][index // lanes] for index in range(len(values))]
 
 
 def chunks(values: Sequence[T], size: int) -> list[Sequence[T]]:

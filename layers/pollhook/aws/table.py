@@ -127,14 +127,11 @@ def _write(row: Row) -> Row:
 
 
 def _attribute(value: str | bytes | float | frozenset[str]) -> Row:
-    match value:
-        case str():
-            return {"S": value}
-        case bytes():
-            return {"B": value}
-        case frozenset():
-            return {"SS": sorted(value)}
-    return {"N": str(round(value, 3))}
+    if isinstance(value, str):
+        return {"S": value}
+    if isinstance(value, bytes):
+        return {"B": value}
+    return {"SS": sorted(value)} if isinstance(value, frozenset) else {"N": str(round(value, 3))}
 
 
 def _read(item: Row) -> Row:

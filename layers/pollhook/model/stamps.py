@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Self
 
 from pollhook.model.exact_json import Json
-from pollhook.model.sections import MINUTE, Spelled
+from pollhook.model.sections import DAY, MINUTE, Spelled
 
 EXACT = Context(prec=200)
 """For arithmetic on stamps and cursor numbers, which the default 28 digits could round."""
@@ -64,7 +64,8 @@ def _from_rfc_2822(text: str) -> datetime:
 
 
 def epoch_seconds(moment: datetime, zone: tzinfo) -> Decimal:
-    return Decimal(((moment if moment.tzinfo else moment.replace(tzinfo=zone)) - _EPOCH) // _SECOND)
+    since = (moment if moment.tzinfo else moment.replace(tzinfo=zone)) - _EPOCH
+    return Decimal(since.days * DAY + since.seconds)
 
 
 def as_datetime(seconds: Decimal | float) -> datetime:

@@ -82,14 +82,14 @@ class Reader:
         )
         step = self._read(request, walk, gate, validator if walk.pages == 0 else None)
         while not step.walk.done and go_on():
-            read_next = partial(self._read, request, step.walk, gate, None)
-            task = runtime.start(read_next) if ahead and not step.large else None
+            read_next, large = partial(self._read, request, step.walk, gate, None), step.large
+            task = runtime.start(read_next) if ahead and not large else None
             try:
                 yield step
             finally:
                 if task:
                     runtime.join(task)
-            if step.large and step.page:
+            if large and step.page:
                 step.page.observations.clear()  # the caller still refers to it, and two would not fit in memory
             step = task.result() if task else read_next()
         yield step

@@ -30,6 +30,8 @@ def caught_up(entry: Sighting, head: Head | None) -> bool:
 
 def novelty(observation: Observation, head: Head | None, pending: Sequence[Pending], *, immutable: bool) -> Novelty:
     """The record alone is not enough: it may be A, with B in the queue, when the item goes back to A."""
+    if head is None and not pending:
+        return "new"
     queued = [entry for entry in pending if not caught_up(entry.sighting, head)]
     states = [entry.sighting for entry in queued] + ([head] if head else [])
     if not states or any(not entry.confirmed for entry in queued):
