@@ -1,5 +1,7 @@
 """A run's hold on one subscription, and its working copy of the progress."""
 
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from pollhook.aws.stack import Stack
@@ -19,6 +21,7 @@ class Lease:
         self.progress = state.progress
         self.alarm_times: dict[str, float | None] = {}
         """Saved along with the progress."""
+        self._under_way: Future[None] | None = None
 
     @classmethod
     def acquire(cls, stack: Stack, identifier: str) -> "Lease | None":
@@ -30,8 +33,14 @@ class Lease:
         """Changes the progress, to be saved by the next checkpoint."""
         self.progress = self.progress.but(**changes)
 
-    def checkpoint(self) -> None:
-        self._write(progress=self.progress, lease_until=self._renewed(0), **self.alarm_times)
+    def checkpoint(self, *, wait: bool = True) -> None:
+        """Without `wait`, it is the next write that waits for this one, and raises LeaseLost."""
+        self._catch_up()
+        write = partial(self._write_now, progress=self.progress, lease_until=self._renewed(0), **self.alarm_times)
+        if wait:
+            write()
+        else:
+            self._under_way = self._stack.runtime.start(write)
 
     def keep(self, seconds: float = 10) -> State:
         """Makes sure that the lease lasts that much longer."""
@@ -62,7 +71,17 @@ class Lease:
         until = self._stack.runtime.now() + max(seconds, self._stack.settings.lease_seconds)
         return max(until, self.state.lease_until)
 
+    def _catch_up(self) -> None:
+        """Writes must land in order, or earlier progress would replace later."""
+        if write := self._under_way:
+            self._stack.runtime.join(write)
+            write.result()
+
     def _write(self, **fields: Any) -> None:
+        self._catch_up()
+        self._write_now(**fields)
+
+    def _write_now(self, **fields: Any) -> None:
         if not (state := self._stack.states.fenced(self.acquired, **fields)):
             raise LeaseLost
         self.state = state

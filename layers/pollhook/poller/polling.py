@@ -79,7 +79,7 @@ class Polling:
                     self._finish(walk.began)
                     return
                 if not step.walk.done:
-                    lease.checkpoint()
+                    lease.checkpoint(wait=not self._reader.reads_ahead)
         if lease.progress.walk is None and self._staging.release():
             self._finish(walk.began)
 

@@ -64,6 +64,12 @@ class Reader:
         source.statuses = self._run.tally.statuses
         return source
 
+    @property
+    def reads_ahead(self) -> bool:
+        """Asking a change feed for more may acknowledge what came before, and a capped poll may not want more."""
+        setup = self._run.setup
+        return not (isinstance(setup.connector.pagination, CursorPages) or setup.subscription.max_items_per_poll)
+
     def steps(
         self,
         request: Request,
@@ -76,14 +82,10 @@ class Reader:
         """At least one page, and more while `go_on`. The next is fetched while the caller deals with this one."""
         run, runtime = self._run, self._run.stack.runtime
         gate = SharedGate(run.stack, run.setup, partial(self._state_before, request), urgent=urgent)
-        # Asking a change feed for more may acknowledge what came before, and a capped poll may not want more.
-        ahead = not (
-            isinstance(run.setup.connector.pagination, CursorPages) or run.setup.subscription.max_items_per_poll
-        )
         step = self._read(request, walk, gate, validator if walk.pages == 0 else None)
         while not step.walk.done and go_on():
             read_next, large = partial(self._read, request, step.walk, gate, None), step.large
-            task = runtime.start(read_next) if ahead and not large else None
+            task = runtime.start(read_next) if self.reads_ahead and not large else None
             try:
                 yield step
             finally:
