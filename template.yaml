@@ -343,7 +343,7 @@ Resources:
       CodeUri: functions/poller/
       Role: !GetAtt PollerRole.Arn
       Timeout: 300
-      MemorySize: 320 # The largest reply needs it, and each poll pays for it: see docs/performance.md.
+      MemorySize: 304 # The largest reply needs it, and each poll pays for it: see docs/performance.md.
       # The next tick or the watchdog makes up for a lost run, so late ones only add load.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 120}
 

@@ -28,7 +28,7 @@ def cpu_per_item(layer: Path, peers: Peers, items: int = 50_000, repeats: int = 
     yield Figure("poller_cpu_vs_dlt", poller / dlt, at_most=4, basis=f"{poller:.0f} µs an item")
 
 
-def backfill_pace(layer: Path, peers: Peers, pages: int = 80, repeats: int = 3) -> Iterator[Figure]:
+def backfill_pace(layer: Path, peers: Peers, pages: int = 120, repeats: int = 3) -> Iterator[Figure]:
     def one_each() -> list[float]:
         ours = _backfill(layer, api, aws_latency=AWS_CALL_SECONDS, warm=True)
         return [pages / ours.seconds, pages / peers.floor(api).seconds]

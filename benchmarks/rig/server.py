@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from selectors import SelectSelector
 
 from pollhook_cli.local.http import Request, Response
 
@@ -14,7 +15,8 @@ Answer = Callable[[Request], Response]
 @contextmanager
 def serve(answer: Answer, latency: float = 0) -> Iterator[str]:
     """Gives the server's URL. The time that `answer` itself needs is part of the latency."""
-    with asyncio.Runner() as runner:
+    # The usual selector would round each wait up to a whole millisecond.
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(SelectSelector())) as runner:
         server = runner.run(asyncio.start_server(partial(_converse, answer, latency), "127.0.0.1"))
         loop = runner.get_loop()
         (thread := threading.Thread(target=loop.run_forever)).start()

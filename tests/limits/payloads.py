@@ -45,6 +45,14 @@ def largest_reply(keys):
     )
 
 
+def fullest_reply(keys):
+    """As many items as a reply may have, each with an emoji, which makes its text four times the size."""
+    item = compact(padded_to(limits.REPLY_BYTES // limits.ITEMS_PER_REPLY - 6, {"id": "?"})).replace(
+        b'"x', '"🙈'.encode()
+    )
+    return b"[%b]" % b",".join(item.replace(b'"?"', b"%d" % (100 + n % keys)) for n in range(limits.ITEMS_PER_REPLY))
+
+
 def tiny_values(count):
     """Parsed, each takes some thirty times its size."""
     return b"[%b0.5]" % (b"0.5," * (count - 1))

@@ -10,7 +10,7 @@ import pytest
 from pollhook.model import limits
 from pollhook_cli.local.http import Response
 from pollhook_cli.local.template import read_template
-from tests.limits.payloads import compact, largest_item, largest_reply, padded_to, tiny_values
+from tests.limits.payloads import compact, fullest_reply, largest_item, largest_reply, padded_to, tiny_values
 from tests.support.servers import WEBHOOK_SECRET
 from tests.support.waiting import eventually
 
@@ -58,8 +58,9 @@ def run_workers(stack):
     run(True)
 
 
-def test_the_poller_reads_one_largest_reply_after_another(subscribe_to, assert_fits):
-    subscription = subscribe_to([largest_reply(keys=20)] * 2)
+@pytest.mark.parametrize("reply", [largest_reply, fullest_reply])
+def test_the_poller_reads_one_largest_reply_after_another(subscribe_to, assert_fits, reply):
+    subscription = subscribe_to([reply(keys=20)] * 2)
 
     subscription.wait_for_run("caught_up")
 

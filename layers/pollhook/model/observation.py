@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Literal
 
 from pollhook.model.exact_json import digest
-from pollhook.model.stored import Stored
+from pollhook.model.stored import Stored, Utf8
 
 Kind = Literal["item", "tombstone", "absent", "suspect", "unreadable"]
 """`absent` has had its second look. A `suspect` is to get it from the worker, by a `detail` request."""
@@ -25,7 +25,7 @@ class Sighting(Stored, frozen=True, kw_only=True):
 class Observation(Sighting, frozen=True, kw_only=True):
     key: str | None
     kind: Kind = "item"
-    item: str | None = None
+    item: Utf8 | None = None
     """As JSON text, so that nothing on the way can change a number."""
     error: str | None = None
     """Why an item is unreadable."""

@@ -11,7 +11,14 @@ FORMAT = 1
 
 T = TypeVar("T")
 
-_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+class Utf8(bytes):
+    """Text that is stored as text, but held as bytes: a `str` with one emoji in it is four times the size."""
+
+    __slots__ = ()
+
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=Utf8.decode)
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -39,4 +46,4 @@ def decode(data: bytes | str, kind: type[T]) -> T:
 
 @cache
 def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(kind, float_hook=Decimal)
+    return msgspec.json.Decoder(kind, float_hook=Decimal, dec_hook=lambda _, text: Utf8(text.encode()))

@@ -1,8 +1,8 @@
 """The API behind a subscription. Polls, sweeps and `detail` requests all ask it through here."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
+from typing import NamedTuple, Protocol
 from urllib.parse import urljoin
 
 from pollhook.model import limits
@@ -33,8 +33,7 @@ class Gate(Protocol):
         """Passes on a wait that the API has named."""
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     reply: Reply
     verdict: Verdict
 

@@ -19,7 +19,7 @@ from pollhook.model.walk import Walk
 from pollhook.outbound.source import Answer, Gate, Source
 from pollhook.poller.context import SHORT_WAIT, Context
 from pollhook.rules import requests, responses, walking
-from pollhook.rules.pages import Page, read_page
+from pollhook.rules.pages import EXCERPT_BYTES, Page, read_page
 
 _TRIES = 3
 _WAITS = 5
@@ -115,8 +115,8 @@ class Reader:
         else:
             validator = None
 
-        answer = self._ask(outgoing, link, gate)
-        reply, verdict, fetched = answer.reply, answer.verdict, self._clock
+        reply, verdict = self._ask(outgoing, link, gate)
+        fetched = self._clock
         if verdict.action == "reset":
             raise CursorExpired(verdict.cause)
         if verdict.action == "fail":
@@ -126,7 +126,8 @@ class Reader:
         if reply.status == 304 and (validator or (walk.pages == 0 and walk.origin is not None)):
             return Step(None, walk.but(pages=1, date=reply.date, done=True), fetched, validator)
         truncated, began = verdict.action == "truncated", microseconds(walk.began)
-        large = len(reply.content) > _LARGE_PAGE
+        if large := len(reply.content) > _LARGE_PAGE:
+            reply = replace(reply, content=reply.content[:EXCERPT_BYTES])  # the rest makes room for the items
         page = read_page(
             connector, reply, self._source.mask, fetched=fetched, walk=began, truncated=truncated, drain=large
         )

@@ -98,7 +98,7 @@ def listed_item(connector: Connector, record: Record | None, observation: Observ
         return before or None
     if connector.merge and before and observation.item:
         return dumps(laid_over(loads(before), loads(observation.item))).decode()
-    return observation.item
+    return observation.item.decode() if observation.item else None
 
 
 def apply(

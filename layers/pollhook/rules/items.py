@@ -10,6 +10,7 @@ from pollhook.model.observation import Observation, slot_of
 from pollhook.model.paging import Cursor, TimestampCursor
 from pollhook.model.setbacks import Failure, printable
 from pollhook.model.stamps import epoch_seconds, read_instant, read_number
+from pollhook.model.stored import Utf8
 
 GONE = "gone"
 """The digest of an item that is no longer there."""
@@ -31,7 +32,7 @@ def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pu
             digest=GONE if gone else _content_digest(connector, item, encoded),
             stamp=_stamp(connector, item, optional=gone or pushed),
             version=_version(connector, item, optional=gone or not pushed or connector.immutable),
-            item=encoded.decode(),
+            item=Utf8(encoded),
             fetched=fetched,
             walk=walk,
             pushed=pushed,
@@ -44,7 +45,7 @@ def observe(connector: Connector, item: Json, fetched: int, walk: int = 0, *, pu
             slot=digest(b"\xff" + content.encode()),
             kind="unreadable",
             digest=content,
-            item=encoded.decode() or None,
+            item=Utf8(encoded) or None,
             error=str(cause),
             fetched=fetched,
             walk=walk,

@@ -1,7 +1,6 @@
 """Reads a reply as a page: its items, and what it says about the next one."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -17,6 +16,9 @@ from pollhook.model.paging import LinkPages, NumberPages, OffsetPages, TokenCurs
 from pollhook.model.setbacks import Failure
 from pollhook.rules.items import observe
 from pollhook.rules.masking import Mask
+
+EXCERPT_BYTES = 20_000
+"""How much of a reply an error is quoted from."""
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
 _NEXT = re.compile(r'(?i);\s*rel\s*=\s*(?:"[^"]*?(?<![^\s"])next(?![^\s"])|next\b)')
@@ -89,22 +91,15 @@ def read_page(
         case TokenCursor():
             token = position(cursor.next)
     more = pagination.more.holds(view) if pagination and pagination.more else None
+    left = items if drain else items.copy()
     return Page(
-        observations=[observe(connector, item, fetched, walk) for item in (_drained(items) if drain else items)],
+        observations=[observe(connector, left.pop(), fetched, walk) for _ in range(len(left))][::-1],
         following=following,
         more=more,
         token=token,
         date=reply.date,
         truncated=truncated,
     )
-
-
-def _drained(items: list[Json]) -> Iterator[Json]:
-    """A tenth at a time: memory that is freed in small pieces does not go back to the system."""
-    tenth = len(items) // 10 + 1
-    while items:
-        yield from items[:tenth]
-        del items[:tenth]
 
 
 def _checked(position: Json, source: str) -> Json:
@@ -117,7 +112,7 @@ def _checked(position: Json, source: str) -> Json:
 
 
 def excerpt(reply: Reply, mask: Mask) -> str:
-    return mask.hide(reply.content[:20_000].decode(errors="replace"))[:200]
+    return mask.hide(reply.content[:EXCERPT_BYTES].decode(errors="replace"))[:200]
 
 
 def counts_rows(connector: Connector, first: Page) -> bool:
