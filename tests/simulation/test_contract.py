@@ -107,7 +107,7 @@ def test_queries_scans_and_batches_page_through_the_rows(table):
     table.write_many(put=[{"pk": pk, "sk": sk, "n": sk} for pk in "pq" for sk in ("b2", "a", "b10", "b1", "c")])
     assert list(table.query("p", prefix="b", after="b1", only="n", page_size=1)) == [{"n": "b10"}, {"n": "b2"}]
     table.write_many(delete=[{"pk": "q", "sk": sk} for sk in ("a", "none")])
-    assert table.get_many([{"pk": pk, "sk": "a"} for pk in "pq"], only="pk") == [{"pk": "p"}]
+    assert [table.get_many("sk", ["a", "none"], pk=pk, only="pk") for pk in "pq"] == [[{"pk": "p"}], []]
     scanned = []
     for segment in range(2):
         rows, after = table.scan(None, segment=segment, segments=2, limit=2)

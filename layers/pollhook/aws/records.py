@@ -22,7 +22,7 @@ class Records(Partition):
     KIND = "records"
 
     def heads(self, slots: Sequence[str]) -> dict[str, Head]:
-        rows = self._table.get_many([self._key(slot) for slot in dict.fromkeys(slots)], only="head")
+        rows = self._table.get_many("sk", list(dict.fromkeys(slots)), pk=self._pk, only="head")
         return {head.slot: head for row in rows if (head := decode(row["head"], Head))}
 
     def load(self, slot: str) -> Loaded | None:

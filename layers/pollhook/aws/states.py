@@ -30,7 +30,7 @@ class States:
         return state if state and state.deleted_at is None else None
 
     def get_many(self, identifiers: Sequence[str]) -> dict[str, State]:
-        rows = self._table.get_many([{"id": identifier} for identifier in identifiers])
+        rows = self._table.get_many("id", identifiers)
         return {state.id: state for row in rows if (state := _state(row))}
 
     def scan(

@@ -81,15 +81,19 @@ class Table:
         last = reply.get("LastEvaluatedKey")
         return [_read(item) for item in reply["Items"]], _values(last) if last else None
 
-    def get_many(self, keys: Sequence[Row], *, only: str | None = None) -> list[Row]:
-        """The rows that exist, in any order."""
+    def get_many(
+        self, name: str, values: Sequence[str], *, pk: str | None = None, only: str | None = None
+    ) -> list[Row]:
+        """The rows that exist, in any order, whose key of that name has one of the values."""
         options = {"ConsistentRead": True, **_expressions({}, ProjectionExpression=_projection(only))}
+        partition = _write({"pk": pk})
 
-        def get(chunk: Sequence[Row]) -> list[Row]:
-            replies = self._batch("batch_get_item", {"Keys": [_write(key) for key in chunk], **options})
+        def get(chunk: Sequence[str]) -> list[Row]:
+            keys = [{**partition, name: {"S": value}} for value in chunk]
+            replies = self._batch("batch_get_item", {"Keys": keys, **options})
             return [_read(item) for reply in replies for item in reply["Responses"].get(self._name, [])]
 
-        return [row for rows in self._runtime.map(get, chunks(keys, 100)) for row in rows]
+        return [row for rows in self._runtime.map(get, chunks(values, 100)) for row in rows]
 
     def write_many(self, *, put: Sequence[Row] = (), delete: Sequence[Row] = ()) -> None:
         """Puts rows and deletes keys, in any order."""

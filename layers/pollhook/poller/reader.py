@@ -85,7 +85,8 @@ class Reader:
         step = self._read(request, walk, gate, validator if walk.pages == 0 else None)
         while not step.walk.done and go_on():
             read_next, large = partial(self._read, request, step.walk, gate, None), step.large
-            task = runtime.start(read_next) if self.reads_ahead and not large else None
+            if task := runtime.start(read_next) if self.reads_ahead and not large else None:
+                runtime.sleep(0)  # gives that thread the first turn, so that the request is out before this page's work
             try:
                 yield step
             finally:
