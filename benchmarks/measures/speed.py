@@ -13,18 +13,19 @@ from benchmarks.rig.list_api import PAGE_SIZE, ListApi, list_api
 from pollhook_cli.planning.costs import AWS_CALL_SECONDS
 
 
-def cpu_per_item(layer: Path, peers: Peers, items: int = 50_000, repeats: int = 3) -> Iterator[Figure]:
-    def one_each() -> list[float]:
-        run = _backfill(layer, api)
-        without_aws = run.cpu_seconds - run.aws_cpu_seconds
-        ours = [without_aws - run.request_cpu_seconds, without_aws, run.cpu_seconds]
-        return [*ours, peers.dlt(api).cpu_seconds, peers.floor(api).cpu_seconds]
+def cpu_per_item(layer: Path, peers: Peers, repeats: int = 3) -> Iterator[Figure]:
+    """To save time the poller reads the shorter list, so its start-up weighs more on each item than the peers' does."""
 
-    with list_api(items) as api:
-        engine, fetching, poller, dlt, floor = (seconds / items * 1e6 for seconds in _medians(one_each, repeats))
+    def one_each() -> list[float]:
+        direct, dlt, whole = _backfill(layer, short, direct=True), peers.dlt(long), _backfill(layer, short)
+        ours = [seconds / short.count for seconds in (direct.own_cpu_seconds, whole.own_cpu_seconds, whole.cpu_seconds)]
+        return [*ours, dlt.cpu_seconds / long.count, peers.floor(long).cpu_seconds / long.count]
+
+    with list_api(25_000) as short, list_api(50_000) as long:
+        engine, beside, poller, dlt, floor = (seconds * 1e6 for seconds in _medians(one_each, repeats))
     theirs = f"dlt {dlt:.0f}, floor {floor:.0f}"
     yield Figure("engine_cpu_vs_dlt", engine / dlt, at_most=1, basis=f"{engine:.0f} µs an item; {theirs}")
-    yield Figure("engine_with_requests_cpu_vs_dlt", fetching / dlt, basis=f"{fetching:.0f} µs an item")
+    yield Figure("engine_beside_boto3_cpu_vs_dlt", beside / dlt, basis=f"{beside:.0f} µs an item")
     yield Figure("poller_cpu_vs_dlt", poller / dlt, at_most=4, basis=f"{poller:.0f} µs an item")
 
 
@@ -51,11 +52,13 @@ def cold_start(layer: Path, peers: Peers, repeats: int = 5) -> Iterator[Figure]:
     yield Figure("cold_idle_cpu_vs_dlt", ours / dlt, at_most=0.7, basis=f"{ours:.2f} s; dlt {dlt:.2f}")
 
 
-def _backfill(layer: Path, api: ListApi, *, aws_latency: float = 0, warm: bool = False) -> Invocation:
+def _backfill(
+    layer: Path, api: ListApi, *, aws_latency: float = 0, warm: bool = False, direct: bool = False
+) -> Invocation:
     """A `warm` poller has read the list once already, when it had only its first item."""
     with deployment(layer, aws_latency=aws_latency) as stack:
         stack.subscribe(api)
-        poller, count = stack.start("poller"), api.count
+        poller, count = stack.start("poller", direct=direct), api.count
         if warm:
             api.count = 1
             stack.poll(poller)

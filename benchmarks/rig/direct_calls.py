@@ -17,14 +17,12 @@ _through_botocore = BaseClient._make_api_call
 
 class _Connection(threading.local):
     def __init__(self) -> None:
-        self.stream = socket.create_connection(("127.0.0.1", urlsplit(os.environ["AWS_ENDPOINT_URL"]).port)).makefile(
-            "rwb"
-        )
+        port = urlsplit(os.environ["AWS_ENDPOINT_URL"]).port
+        self.stream = socket.create_connection(("127.0.0.1", port)).makefile("rwb")
 
     def post(self, target: str, body: bytes) -> bytes:
-        self.stream.write(
-            f"POST / HTTP/1.1\r\nX-Amz-Target: {target}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
-        )
+        head = f"POST / HTTP/1.1\r\nX-Amz-Target: {target}\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.stream.write(head.encode() + body)
         self.stream.flush()
         length = 0
         while line := self.stream.readline().strip():

@@ -11,6 +11,8 @@ from collections import defaultdict
 from pollhook.model.exact_json import Json
 
 Item = dict[str, dict[str, Json]]
+Place = tuple[tuple[str, str], str]
+"""A table and a partition key, and a sort key."""
 
 _WRITE_UNIT, _READ_UNIT, _QUERY_PAGE = 1024, 4096, 1024 * 1024
 
@@ -20,6 +22,7 @@ class DynamoDb:
 
     def __init__(self) -> None:
         self._partitions: dict[tuple[str, str], dict[str, Item]] = defaultdict(dict)
+        self._sizes: dict[Place, int] = {}
         self._sorted: dict[tuple[str, str], list[str]] = {}
         self.write_units = self.read_units = 0
 
@@ -29,8 +32,8 @@ class DynamoDb:
 
     def batch_get_item(self, request: Json) -> Json:
         [(table, wanted)] = request["RequestItems"].items()
-        found = [_projected(item, wanted) for key in wanted["Keys"] if (item := self._get(table, key))]
-        return {"Responses": {table: found}, "UnprocessedKeys": {}}
+        found = [item for key in wanted["Keys"] if (item := self._get(table, key))]
+        return {"Responses": {table: _projected(found, wanted)}, "UnprocessedKeys": {}}
 
     def query(self, request: Json) -> Json:
         values = {name: value["S"] for name, value in request["ExpressionAttributeValues"].items()}
@@ -44,11 +47,11 @@ class DynamoDb:
             if size >= _QUERY_PAGE or not key.startswith(prefix):
                 break
             items.append(rows[key])
-            size += _size(rows[key])
+            size += self._sizes[partition, key]
         self.read_units += _units(size, _READ_UNIT)
         full = size >= _QUERY_PAGE or len(items) == request["Limit"]
         position = {"LastEvaluatedKey": {name: items[-1][name] for name in ("pk", "sk")}} if full else {}
-        return {"Items": [_projected(item, request) for item in items], "Count": len(items), **position}
+        return {"Items": _projected(items, request), "Count": len(items), **position}
 
     def put_item(self, request: Json) -> Json:
         self._set(request["TableName"], request["Item"], request["Item"])
@@ -76,28 +79,29 @@ class DynamoDb:
         return {"UnprocessedItems": {}}
 
     def _get(self, table: str, key: Item) -> Item | None:
-        partition, sort_key = _place(table, key)
-        item = self._partitions[partition].get(sort_key)
-        self.read_units += _units(_size(item), _READ_UNIT)
-        return item
+        partition, sort_key = place = _place(table, key)
+        self.read_units += _units(self._sizes.get(place, 0), _READ_UNIT)
+        return self._partitions[partition].get(sort_key)
 
     def _set(self, table: str, key: Item, item: Item | None) -> None:
         """A write is billed by the larger of the old row and the new, and so is a delete."""
-        partition, sort_key = _place(table, key)
-        rows = self._partitions[partition]
-        self.write_units += _units(max(_size(rows.pop(sort_key, None)), _size(item)), _WRITE_UNIT)
+        partition, sort_key = place = _place(table, key)
+        before, self._sizes[place] = self._sizes.get(place, 0), _size(item)
+        self.write_units += _units(max(before, self._sizes[place]), _WRITE_UNIT)
         self._sorted.pop(partition, None)
         if item:
-            rows[sort_key] = item
+            self._partitions[partition][sort_key] = item
+        else:
+            self._partitions[partition].pop(sort_key, None)
 
 
-def _place(table: str, key: Item) -> tuple[tuple[str, str], str]:
+def _place(table: str, key: Item) -> Place:
     return ((table, key["pk"]["S"]), key["sk"]["S"]) if "pk" in key else ((table, key["id"]["S"]), "")
 
 
-def _projected(item: Item, request: Json) -> Item:
+def _projected(items: list[Item], request: Json) -> list[Item]:
     wanted = re.findall(r"\w+", request.get("ProjectionExpression", ""))
-    return {name: item[name] for name in wanted} if wanted else item
+    return [{name: item[name] for name in wanted} for item in items] if wanted else items
 
 
 def _size(item: Item | None) -> int:
