@@ -142,3 +142,12 @@ def test_a_wait_that_the_token_endpoint_names_is_kept_when_a_poll_is_asked_for(s
     assert (scene.ask()["outcome"], len(times)) == ("waiting", 1)
     scene.world.run(900)
     assert times[1] - times[0] >= 600
+
+
+def test_what_waits_for_the_worker_is_not_enqueued_again(scene):
+    scene.world.event_source.delay = lambda: 600
+    scene.world.settle = lambda: scene.world.run(10)
+    scene.fill(25, apart=1)
+    scene.subscribe()
+    scene.save(26)
+    assert (scene.ask()["enqueued"], scene.events) == (1, [])

@@ -227,3 +227,15 @@ def test_a_link_is_followed_although_a_secret_is_part_of_its_host(scene):
     scene.fill(15)
     scene.subscribe({"auth": {"type": "basic", "username": "{{ secrets.account }}"}}, secrets={"account": "test"})
     assert scene.mirror == scene.tasks
+
+
+def test_a_change_feeds_cursor_is_stored_before_the_request_that_may_acknowledge_its_page(scene):
+    def answer(request):
+        stored.append(scene.world.stack.find("acme", "tasks")[1].progress.cursor)
+        offset = int(request.query.get("since", 0))
+        return {"data": [{"id": offset}] if offset < 3 else [], "to": offset + 1}
+
+    stored, scene.answer = [], answer
+    scene.world.wire.latency = lambda call: 0.5 if call.operation == "update_item" else 0.001
+    scene.subscribe({"cursor": {"type": "token", "next": "body.to"}, "pagination": {"type": "cursor"}})
+    assert stored == [None, 1, 2, 3]

@@ -21,6 +21,7 @@ def _engine(module, old, new):
 
 MUTANTS = {
     "the lease is fenced": [_engine("aws/states", '"#fence = :fence"', '"#fence >= :fence"')],
+    "a run's checkpoints land in order": [_engine("poller/lease", "if write := self._under_way:", "if write := None:")],
     "a poll looks back": [_engine("rules/cursors", "EXACT.subtract(committed, int(cursor.lookback))", "committed")],
     "a page keeps each key's last entry": [
         _engine("rules/admission", "last_entries(setup.connector, page.observations)", "page.observations")

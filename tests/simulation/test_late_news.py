@@ -104,3 +104,19 @@ def test_a_subscription_that_is_made_again_shares_no_event_id_with_the_first(scr
         scripted.world.call("DELETE", PATH)
         scripted.world.run(1000)
     assert len({event["id"] for event in scripted.events}) == 2
+
+
+def test_a_slow_checkpoint_does_not_undo_the_later_ones(scripted):
+    def api(request):
+        return [{"id": page}] if (page := int(request.query["page"])) < 3 else scripted.world.sleep(15) or []
+
+    def is_first_checkpoint(call):
+        progress = call.operation == "update_item" and call.request["ExpressionAttributeValues"].get(":progress")
+        return progress and not slowed and '"pages":1' in progress["S"]
+
+    slowed = []
+    scripted.world.wire.latency = lambda call: (slowed.append(call) or 3) if is_first_checkpoint(call) else 0.01
+    request = {"url": "https://api.test/items", "params": {"page": "{{ page }}"}}
+    scripted.subscribe(api, {"request": request, "pagination": {"type": "number"}})
+    scripted.world.run(10)
+    assert (len(slowed), scripted.world.call("GET", PATH)["status"]["fetched"]) == (1, 2)
