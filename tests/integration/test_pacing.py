@@ -6,7 +6,7 @@ import pytest
 
 from pollhook.poller import ledger
 from tests.integration.scene import API, PATH, iso
-from tests.simulation.world import Response
+from tests.simulation.world import Fault, Response
 
 BUDGET = {"rate_limit": {"requests": 6, "per": "1m"}}
 
@@ -151,3 +151,19 @@ def test_what_waits_for_the_worker_is_not_enqueued_again(scene):
     scene.subscribe()
     scene.save(26)
     assert (scene.ask()["enqueued"], scene.events) == (1, [])
+
+
+def test_a_crash_while_the_worker_is_behind_repeats_one_page_once(scene):
+    def crash_once(call):
+        if call.operation == "api.test" and len(scene.requests) == 7:
+            scene.world.wire.faults = lambda call: None
+            return Fault.CRASH_BEFORE
+        return None
+
+    scene.world.event_source.delay = lambda: 6000
+    scene.world.settle = lambda: scene.world.run(100)
+    scene.world.wire.faults = crash_once
+    scene.fill(100)
+    scene.subscribe({"request": {"url": API}, "cursor": None})
+    assert [scene.ask()["enqueued"] > 0 for _ in range(3)] == [True, False, False]
+    assert 100 <= len(scene.world.queue) <= 110

@@ -30,9 +30,7 @@ MUTANTS = {
         _engine("poller/intake", "pending.get(observation.slot, ())", "()")
     ],
     "observations are noted before they are enqueued": [_engine("poller/intake", "self.ledger.add(note)\n", "pass\n")],
-    "an unconfirmed note drops nothing": [
-        _engine("rules/known", " or any(not entry.confirmed for entry in queued)", "")
-    ],
+    "an unconfirmed note drops nothing": [_engine("rules/known", "if _is_in_doubt(queued):", "if False:")],
     "enqueuing clears the validator": [_engine("model/state", "known_pages=(), validator=None,", "known_pages=(),")],
     "enqueuing clears the page digests": [_engine("model/state", "known_pages=(), validator=None,", "validator=None,")],
     "an item with a new stamp or version is not known": [

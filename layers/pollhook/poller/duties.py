@@ -43,7 +43,7 @@ class Duties:
                 self._poll()
             if self._sweep_at <= run.now() and not self._yielded and (self._kind is None or run.may_go_on()):
                 self._sweep()  # also when polls are always due, as under `long_poll`
-        self._intake.ledger.close()
+        self._intake.ledger.save()
         if self._intake.changes and (max_quiet := run.setup.subscription.max_quiet) is not None:
             lease.alarm_times["quiet_at"] = run.now() + max_quiet
         return self._summary()

@@ -26,7 +26,7 @@ class Ledger:
         self._records = Records(run.stack.data, run.setup.address.id)
         self._loaded: dict[str, Note] | None = None
         self._unsaved: dict[str, Note] = {}
-        """Confirmed or pruned. To lose that costs a harmless repeat at most, so it can wait for the run's end."""
+        """Confirmed or pruned. To lose that costs one harmless repeat of a page, so it waits for the next write."""
 
     @property
     def _notes(self) -> dict[str, Note]:
@@ -49,17 +49,16 @@ class Ledger:
         return any(entry.fetched < fetched for note in self._notes.values() for entry in note.entries)
 
     def add(self, note: Note) -> None:
-        """Stores it at once, and in the same call deletes the notes that have ended."""
-        self._notes[note.id] = note
-        ended = [other.id for other in self._unsaved.values() if not other.entries]
-        self._store.save([note, *map(self._unsaved.pop, ended)])
+        """It is stored by the time this returns."""
+        self._notes[note.id] = self._unsaved[note.id] = note
+        self.save()
 
     def confirm(self, note: Note) -> None:
         self._notes[note.id] = self._unsaved[note.id] = note.but(confirmed=True)
 
-    def close(self) -> None:
-        """In a long run, most notes have ended by now, and their confirmations are never written."""
+    def save(self) -> None:
         self._store.save(self._unsaved.values())
+        self._unsaved.clear()
 
     def make_room(self) -> None:
         """Waits while the worker is getting on. Raises Wait if it is not, or if the run's time is up."""

@@ -34,7 +34,7 @@ def novelty(observation: Observation, head: Head | None, pending: Sequence[Pendi
         return "new"
     queued = [entry for entry in pending if not caught_up(entry.sighting, head)]
     states = [entry.sighting for entry in queued] + ([head] if head else [])
-    if not states or any(not entry.confirmed for entry in queued):
+    if _is_in_doubt(queued):
         return "older" if any(compare(observation, state) < 0 for state in states) else "new"
     latest = max(states, key=lambda state: (state is not head, state.fetched))
     if immutable and observation.kind == "item" and (head.live if head and not queued else latest.digest != GONE):
@@ -43,6 +43,11 @@ def novelty(observation: Observation, head: Head | None, pending: Sequence[Pendi
         return "older"
     same = latest.digest == observation.digest and _adds_no_mark(observation, latest)
     return "known" if same and (queued or not (head and head.doubt)) else "new"
+
+
+def _is_in_doubt(queued: Sequence[Pending]) -> bool:
+    """Whether the latest entry may never have been sent. An earlier one is outranked, whether it was or not."""
+    return bool(queued) and not max(queued, key=lambda entry: (entry.sighting.fetched, entry.confirmed)).confirmed
 
 
 def _adds_no_mark(observation: Observation, state: Sighting) -> bool:
