@@ -18,24 +18,44 @@ def put(scene, name, **settings):
     return reply
 
 
-@pytest.mark.parametrize(
-    ("own", "tokens"),
-    [({}, ["alice"] * 3), ({"refresh": "alice"}, ["alice"] * 3), ({"refresh": "bobby"}, ["alice", "bobby", "alice"])],
-)
-def test_a_borrower_shares_the_access_token_unless_it_has_another_refresh_token(scene, own, tokens):
-    unspent = {"alice", "bobby"}
+@pytest.fixture
+def lender(scene):
+    """With a server that takes each refresh token once, and gives it as the access token."""
+    spent = set()
 
     def issue(request):
-        unspent.remove(token := dict(parse_qsl(request.body.decode()))["refresh_token"])
-        unspent.add(token + "+")
+        if (token := dict(parse_qsl(request.body.decode()))["refresh_token"]) in spent:
+            return Response(400, {"error": "invalid_grant"})
+        spent.add(token)
         return {"access_token": token, "refresh_token": token + "+"}
 
     scene.world.serve("auth.test", issue)
     auth = CLIENT | {"refresh_token": "{{ secrets.refresh }}"}
     scene.subscribe({"auth": auth}, secrets={"app": "the-secret", "refresh": "alice"})
-    put(scene, "borrower", secrets_from="tasks", secrets=own)
-    scene.ask()
-    assert [request.headers["authorization"].removeprefix("Bearer ") for request in scene.requests] == tokens
+    return scene
+
+
+def tokens_sent(scene):
+    return [request.headers["authorization"].removeprefix("Bearer ") for request in scene.requests]
+
+
+@pytest.mark.parametrize(
+    ("own", "tokens"),
+    [({}, ["alice"] * 3), ({"refresh": "alice"}, ["alice"] * 3), ({"refresh": "bobby"}, ["alice", "bobby", "alice"])],
+)
+def test_a_borrower_shares_the_access_token_unless_it_has_another_refresh_token(lender, own, tokens):
+    put(lender, "borrower", secrets_from="tasks", secrets=own)
+    lender.ask()
+    assert tokens_sent(lender) == tokens
+
+
+def test_a_borrower_with_a_spent_copy_follows_its_lender_to_a_new_authorisation(lender):
+    put(lender, "borrower", secrets_from="tasks", secrets={"refresh": "alice"})
+    put(lender, "tasks", secrets={"refresh": "alice-again"})
+    lender.ask()
+    lender.world.call("POST", PATH.replace("tasks", "borrower/poll"))
+    lender.world.settle()
+    assert tokens_sent(lender)[-2:] == ["alice-again", "alice-again+"]
 
 
 def test_a_lender_cannot_become_a_borrower(scene):

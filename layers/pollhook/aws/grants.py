@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from pollhook.aws.data import Data, Partition
 from pollhook.aws.table import Row
 from pollhook.aws.vault import Vault
 from pollhook.model.grant import Grant
 from pollhook.model.setbacks import Wait
+from pollhook.model.setup import Setup
 from pollhook.model.stored import FORMAT
 
 _LOCK_SECONDS = 45  # two token requests, and the writes around them
@@ -21,6 +23,15 @@ class Grants(Partition):
     def __init__(self, data: Data, owner: str, vault: Vault) -> None:
         super().__init__(data, owner)
         self._vault = vault
+
+    @classmethod
+    def of(cls, setup: Setup, data: Data, vault: Vault) -> Self:
+        """A refresh token that the lender's grant has spent has its successor there, whoever holds it now."""
+        if setup.lender and setup.token_owner == setup.address.id:
+            lent = cls(data, setup.lender.id, vault)
+            if any(map(lent.read().has_spent, setup.secrets.named.values())):
+                return lent
+        return cls(data, setup.token_owner, vault)
 
     def read(self) -> Grant:
         return self._opened(self._table.get(self._key(_ROW)))

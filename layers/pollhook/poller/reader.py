@@ -59,7 +59,7 @@ class Reader:
     @cached_property
     def _source(self) -> Source:
         stack, setup = self._run.stack, self._run.setup
-        grants = Grants(stack.data, setup.token_owner, stack.vault)
+        grants = Grants.of(setup, stack.data, stack.vault)
         source = Source(setup.connector, setup.values, self._run.http, stack.runtime, grants)
         source.statuses = self._run.tally.statuses
         return source

@@ -34,9 +34,7 @@ def _fetch(task: Context, detail: Detail, key: str) -> str | None:
     stack, setup = task.stack, task.setup
     if not task.has_time(2 * detail.timeout):
         raise Later(0)
-    source = Source(
-        setup.connector, setup.values, task.http, stack.runtime, Grants(stack.data, setup.token_owner, stack.vault)
-    )
+    source = Source(setup.connector, setup.values, task.http, stack.runtime, Grants.of(setup, stack.data, stack.vault))
     gate = SharedGate(stack, setup, lambda: task.state, urgent=False)
     try:
         answer = source.ask(requests.for_detail(setup.connector, detail, setup.values, key), gate, detail=True)
