@@ -1,5 +1,6 @@
 """Deletes by absence."""
 
+import random
 from itertools import pairwise
 
 import pytest
@@ -135,5 +136,20 @@ def test_a_sweep_that_is_asked_for_before_any_poll_has_succeeded_runs_at_once(sc
     scene.answer = lambda request: Response(404)
     scene.subscribe({"sweeps": [{"every": "7d"}]})
     scene.answer = scene.keyset_page
+    run = scene.ask("sweep")
+    assert (run["kind"], run["outcome"], scene.mirror) == ("sweep", "caught_up", scene.tasks)
+
+
+def test_a_sweep_reads_on_when_the_worker_replaces_a_large_record_under_it(scene):
+    def edit_all():
+        for key in range(4):
+            scene.save(key, text=chance.randbytes(90_000).hex())
+
+    chance = random.Random(0)
+    edit_all()
+    scene.subscribe({"sweeps": [{"every": "7d", "covers": "text"}]})
+    edit_all()
+    scene.world.event_source.delay = lambda: 1
+    scene.world.wire.latency = lambda call: 1 if (call.function, call.operation) == ("poller", "get_object") else 0.01
     run = scene.ask("sweep")
     assert (run["kind"], run["outcome"], scene.mirror) == ("sweep", "caught_up", scene.tasks)

@@ -4,7 +4,9 @@ import zlib
 from collections.abc import Iterator
 from typing import Literal, TypeVar
 
-from pollhook.aws.clients import Clients, Incomplete
+from botocore.exceptions import ClientError
+
+from pollhook.aws.clients import Clients, Incomplete, error_code
 from pollhook.model.exact_json import digest
 from pollhook.model.stored import decode, encode
 from pollhook.turns import in_turn
@@ -15,6 +17,10 @@ Shelf = Literal["kept", "transit"]
 
 _LARGEST_INLINE = 64 * 1024
 _INLINE, _POINTER = b"z", b"s"
+
+
+class Discarded(Exception):
+    """What a row pointed to is gone, most likely because the row has changed since it was read."""
 
 
 class Blobs:
@@ -38,7 +44,13 @@ class Blobs:
         )
 
     def unpack(self, packed: bytes, kind: type[T]) -> T:
-        data = packed[1:] if packed.startswith(_INLINE) else self.get(packed[1:].decode())
+        """Raises Discarded."""
+        try:
+            data = packed[1:] if packed.startswith(_INLINE) else self.get(packed[1:].decode())
+        except ClientError as error:
+            if error_code(error) == "NoSuchKey":
+                raise Discarded(packed[1:].decode()) from None
+            raise
         return decode(in_turn(zlib.decompress(data)), kind)
 
     def discard(self, packed: bytes) -> None:

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pollhook.aws.blobs import Discarded
 from pollhook.aws.data import Partition
+from pollhook.aws.table import Row
 from pollhook.model.record import Contents, Head, Record
 from pollhook.model.stored import decode, encode
 
@@ -26,10 +28,17 @@ class Records(Partition):
         return {head.slot: head for row in rows if (head := decode(row["head"], Head))}
 
     def load(self, slot: str) -> Loaded | None:
-        if not (row := self._table.get(self._key(slot))):
-            return None
-        record = Record(head=decode(row["head"], Head), contents=self._blobs.unpack(row["body"], Contents))
-        return Loaded(record, row["etag"], row["body"])
+        row = self._table.get(self._key(slot))
+        return self._opened(row) if row else None
+
+    def _opened(self, row: Row) -> Loaded:
+        try:
+            contents = self._blobs.unpack(row["body"], Contents)
+        except Discarded:
+            if not (current := self._table.get(self._key(row["sk"]))) or current == row:
+                raise
+            return self._opened(current)
+        return Loaded(Record(head=decode(row["head"], Head), contents=contents), row["etag"], row["body"])
 
     def save(self, record: Record, replacing: Loaded | None) -> None:
         slot, etag = record.head.slot, self._runtime.new_id()[:8]
@@ -49,6 +58,4 @@ class Records(Partition):
         """In slot order. Deleted ones come without their contents."""
         for row in self._table.query(self._pk, after=after, only=None if contents else "head", page_size=page_size):
             head = decode(row["head"], Head)
-            yield Record(
-                head=head, contents=self._blobs.unpack(row["body"], Contents) if contents and head.live else Contents()
-            )
+            yield self._opened(row).record if contents and head.live else Record(head=head)
