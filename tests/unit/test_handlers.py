@@ -45,4 +45,4 @@ def test_a_clash_of_names_is_named(folder_of, files, cause):
 
 
 def test_a_result_may_have_numbers_as_keys_and_keeps_its_decimals():
-    assert result_text({42: [Decimal("1.10")]}) == '{"42":[1.10]}'
+    assert result_text({42: Decimal("1.10"), "set": {*"cab"}}) == '{"42":1.10,"set":["a","b","c"]}'

@@ -33,7 +33,9 @@ def call(handlers: Handlers, target: Handler, event: Event, step: Step, runtime:
 
 
 def result_text(value: object) -> str:
-    encoded = dumps(msgspec.to_builtins(value, str_keys=True, builtin_types=[Decimal]))
+    encoded = dumps(
+        msgspec.to_builtins(value, builtin_types=[Decimal, msgspec.Raw], str_keys=True, order="deterministic")
+    )
     if len(encoded) > limits.RESULT_BYTES:
         raise ValueError(f"a result is larger than {limits.RESULT_BYTES // 1024} kB")
     return encoded.decode()
