@@ -103,11 +103,13 @@ class Table:
 
     def _batch(self, operation: str, request: Any) -> list[Row]:
         """A batch call may do part of its work and still succeed. An unprocessed key is not an absent one."""
-        replies, left = [], {self._name: request}
-        for tries in range(1, _BATCH_TRIES + 1):
+        replies, left, tries = [], {self._name: request}, 0
+        while tries < _BATCH_TRIES:
             replies.append(reply := getattr(self._client, operation)(RequestItems=left))
             if not (left := reply.get("UnprocessedKeys") or reply.get("UnprocessedItems")):
                 return replies
+            # A reply covers about 1 MB of a partition, so large rows take many, with nothing amiss.
+            tries = 1 if reply.get("Responses", {}).get(self._name) else tries + 1
             self._runtime.sleep(backoff(tries, 0.02, 1, self._runtime.random()))
         raise Incomplete(f"DynamoDB left part of a {operation} undone, {_BATCH_TRIES} times")
 
