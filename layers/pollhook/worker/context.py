@@ -1,6 +1,7 @@
 """What the parts of the worker share while they deal with one message."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pollhook.aws.letters import Letters
 from pollhook.aws.stack import Stack
@@ -29,37 +30,43 @@ class Deleted(Exception):
     """The subscription no longer exists, so its message is dropped."""
 
 
+class _Reading(NamedTuple):
+    at: float
+    state: State
+    setup: Setup
+
+
 class Subscriber:
     """One subscription, shared by its messages in a batch, and read again every few seconds."""
 
     def __init__(self, stack: Stack, address: Address) -> None:
         self._stack, self._address = stack, address
-        self._known: tuple[float, State, Setup] | None = None
+        self._known: _Reading | None = None
         self.has_delivered = False
 
     def read(self) -> tuple[State, Setup]:
         known = self._known
-        if known is None or self._stack.runtime.now() - known[0] >= _FRESH_FOR:
+        if known is None or self._stack.runtime.now() - known.at >= _FRESH_FOR:
             known = self._known = self._load()
-        return known[1:]
+        return known.state, known.setup
 
     def learn(self, state: State | None) -> State:
         """Takes in the result of a write."""
         if state is None:
             raise Deleted
         if self._known:
-            self._known = self._known[0], state, self._known[2]
+            self._known = self._known._replace(state=state)
         return state
 
     def forget(self) -> None:
         self._known = None
 
-    def _load(self) -> tuple[float, State, Setup]:
+    def _load(self) -> _Reading:
         stack, now = self._stack, self._stack.runtime.now()
         if not (state := stack.states.alive(self._address.id)) or not (saved := stack.setups.saved(state)):
             raise Deleted
         try:
-            return now, state, stack.setups.join(saved)
+            return _Reading(now, state, stack.setups.join(saved))
         except Failure:
             raise Later(600) from None  # the poller reports it, and the message keeps
 
