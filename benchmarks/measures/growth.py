@@ -2,33 +2,41 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
 
 from benchmarks.figure import Figure
 from benchmarks.rig.deployment import deployment
-from benchmarks.rig.function import Invocation
 from benchmarks.rig.list_api import list_api
 
 
+class _Cost(NamedTuple):
+    megabytes: dict[str, float]
+    microseconds: dict[str, float]
+    """Of CPU, for each item. Like the peak memory, by the kind of run."""
+
+
 def growth(layer: Path, items: int = 50_000) -> Iterator[Figure]:
-    small, large = _backfill_and_sweep(layer, items), _backfill_and_sweep(layer, 10 * items)
-    memory = {kind: (small[kind].peak_megabytes, large[kind].peak_megabytes) for kind in small}
-    time = {kind: (small[kind].cpu_seconds / items * 1e6, large[kind].cpu_seconds / items * 1e5) for kind in small}
-    yield _worse("memory_growth_at_10x", memory, "MB")
-    yield _worse("time_per_item_growth_at_10x", time, "µs of CPU")
+    """The short list is read before and after the long one, since a shared machine's speed drifts."""
+    before, large, after = (_backfill_and_sweep(layer, count) for count in (items, 10 * items, items))
+    yield _worse("memory_growth_at_10x", [before.megabytes, after.megabytes], large.megabytes, "MB")
+    yield _worse("time_per_item_growth_at_10x", [before.microseconds, after.microseconds], large.microseconds, "µs")
 
 
-def _worse(key: str, pairs: dict[str, tuple[float, float]], unit: str) -> Figure:
-    basis = ", ".join(f"{kind} {small:.0f} to {large:.0f}" for kind, (small, large) in pairs.items())
-    return Figure(key, max(large / small for small, large in pairs.values()), at_most=1.2, basis=f"{basis} {unit}")
+def _worse(key: str, small: list[dict[str, float]], large: dict[str, float], unit: str) -> Figure:
+    base = {kind: mean(each[kind] for each in small) for kind in large}
+    basis = ", ".join(f"{kind} {base[kind]:.0f} to {large[kind]:.0f}" for kind in large)
+    return Figure(key, max(large[kind] / base[kind] for kind in large), at_most=1.2, basis=f"{basis} {unit}")
 
 
-def _backfill_and_sweep(layer: Path, items: int) -> dict[str, Invocation]:
-    """Each in a new process, so that it has a peak of its own. Direct, or this would take ten minutes."""
+def _backfill_and_sweep(layer: Path, items: int) -> _Cost:
+    """Each has a process of its own, for its peak. It is warmed first, or its start-up would hide some growth."""
     with list_api(items) as api, deployment(layer) as stack:
-        stack.subscribe(api)
-        runs = {
-            "backfill": stack.poll(stack.start("poller", direct=True)),
-            "sweep": stack.sweep(stack.start("poller", direct=True)),
-        }
+        backfill = stack.backfill(api, stack.start("poller", direct=True), warm=True)
+        stack.poll(sweeper := stack.start("poller", direct=True))
+        runs = {"backfill": backfill, "sweep": stack.sweep(sweeper)}
         stack.check_queued(items)
-    return runs
+    return _Cost(
+        {kind: run.peak_megabytes for kind, run in runs.items()},
+        {kind: run.cpu_seconds / items * 1e6 for kind, run in runs.items()},
+    )

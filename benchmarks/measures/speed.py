@@ -15,37 +15,40 @@ from pollhook_cli.planning.costs import AWS_CALL_SECONDS
 
 def cpu_per_item(layer: Path, peers: Peers, repeats: int = 3) -> Iterator[Figure]:
     """To save time the poller reads the shorter list, so its start-up weighs more on each item than the peers' does."""
-
-    def one_each() -> list[float]:
-        direct, dlt, whole = _backfill(layer, short, direct=True), peers.dlt(long), _backfill(layer, short)
-        ours = [seconds / short.count for seconds in (direct.own_cpu_seconds, whole.own_cpu_seconds, whole.cpu_seconds)]
-        return [*ours, dlt.cpu_seconds / long.count, peers.floor(long).cpu_seconds / long.count]
-
     with list_api(25_000) as short, list_api(50_000) as long:
+
+        def one_each() -> list[float]:
+            direct, dlt, whole = _backfill(layer, short, direct=True), peers.dlt(long), _backfill(layer, short)
+            ours = [direct.own_cpu_seconds, whole.own_cpu_seconds, whole.cpu_seconds]
+            theirs = [dlt.cpu_seconds, peers.floor(long).cpu_seconds]
+            return [seconds / short.count for seconds in ours] + [seconds / long.count for seconds in theirs]
+
         engine, beside, poller, dlt, floor = (seconds * 1e6 for seconds in _medians(one_each, repeats))
-    theirs = f"dlt {dlt:.0f}, floor {floor:.0f}"
-    yield Figure("engine_cpu_vs_dlt", engine / dlt, at_most=1, basis=f"{engine:.0f} µs an item; {theirs}")
+    basis = f"{engine:.0f} µs an item; dlt {dlt:.0f}, floor {floor:.0f}"
+    yield Figure("engine_cpu_vs_dlt", engine / dlt, at_most=1, basis=basis)
     yield Figure("engine_beside_boto3_cpu_vs_dlt", beside / dlt, basis=f"{beside:.0f} µs an item")
     yield Figure("poller_cpu_vs_dlt", poller / dlt, at_most=4, basis=f"{poller:.0f} µs an item")
 
 
 def backfill_pace(layer: Path, peers: Peers, pages: int = 120, repeats: int = 3) -> Iterator[Figure]:
-    def one_each() -> list[float]:
-        ours = _backfill(layer, api, aws_latency=AWS_CALL_SECONDS, warm=True)
-        return [pages / ours.seconds, pages / peers.floor(api).seconds]
-
     with list_api(pages * PAGE_SIZE, latency=0.1) as api:
+
+        def one_each() -> list[float]:
+            ours = _backfill(layer, api, aws_latency=AWS_CALL_SECONDS, warm=True)
+            return [pages / ours.seconds, pages / peers.floor(api).seconds]
+
         ours, floor = _medians(one_each, repeats)
-    basis = f"{ours:.2f} pages a second; floor {floor:.2f}"
+    basis = f"{ours:.2f} pages a second, on a whole core; floor {floor:.2f}"
     yield Figure("backfill_share_of_api_limit", ours / floor, at_least=0.95, basis=basis)
 
 
 def cold_start(layer: Path, peers: Peers, repeats: int = 5) -> Iterator[Figure]:
-    def one_each() -> list[float]:
-        ours = stack.poll(stack.start("poller"))
-        return [ours.process_cpu_seconds, peers.dlt(api, Path(state)).process_cpu_seconds]
-
     with list_api(1) as api, deployment(layer) as stack, TemporaryDirectory() as state:
+
+        def one_each() -> list[float]:
+            ours = stack.poll(stack.start("poller"))
+            return [ours.process_cpu_seconds, peers.dlt(api, Path(state)).process_cpu_seconds]
+
         stack.subscribe(api)
         one_each()  # both read the one item, and find nothing new from then on
         ours, dlt = _medians(one_each, repeats)
@@ -55,17 +58,8 @@ def cold_start(layer: Path, peers: Peers, repeats: int = 5) -> Iterator[Figure]:
 def _backfill(
     layer: Path, api: ListApi, *, aws_latency: float = 0, warm: bool = False, direct: bool = False
 ) -> Invocation:
-    """A `warm` poller has read the list once already, when it had only its first item."""
     with deployment(layer, aws_latency=aws_latency) as stack:
-        stack.subscribe(api)
-        poller, count = stack.start("poller", direct=direct), api.count
-        if warm:
-            api.count = 1
-            stack.poll(poller)
-            api.count = count
-        run = stack.poll(poller)
-        stack.check_queued(count)
-    return run
+        return stack.backfill(api, stack.start("poller", direct=direct), warm=warm)
 
 
 def _medians(measure: Callable[[], list[float]], repeats: int) -> list[float]:

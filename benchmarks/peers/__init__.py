@@ -1,12 +1,13 @@
 """The programs that Pollhook is compared with. Each reads the list in a new process, and prints one line of JSON."""
 
+import math
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
 
-from benchmarks.rig.list_api import ListApi
+from benchmarks.rig.list_api import PAGE_SIZE, ListApi
 
 
 class Reading(msgspec.Struct):
@@ -22,13 +23,16 @@ class Peers:
         self._python = python
 
     def floor(self, api: ListApi) -> Reading:
-        return self._run("floor.py", api.url)
+        return self._run("floor.py", api)
 
     def dlt(self, api: ListApi, state: Path | None = None) -> Reading:
         """Goes on from the cursor in `state`. Without one, it reads everything."""
         with TemporaryDirectory() as scratch:
-            return self._run("dlt_extract.py", api.url, state or scratch)
+            return self._run("dlt_extract.py", api, state or scratch)
 
-    def _run(self, script: str, *arguments: str | Path) -> Reading:
-        printed = subprocess.check_output([self._python, Path(__file__).with_name(script), *arguments])
+    def _run(self, script: str, api: ListApi, *arguments: str | Path) -> Reading:
+        api.requests = 0
+        printed = subprocess.check_output([self._python, Path(__file__).with_name(script), api.url, *arguments])
+        if api.requests != math.ceil(api.count / PAGE_SIZE):
+            raise RuntimeError(f"{script} made {api.requests} requests for {api.count} items")
         return msgspec.json.decode(printed, type=Reading)

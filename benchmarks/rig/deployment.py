@@ -59,6 +59,17 @@ class Deployment:
         """A tick of the subscription's schedule, with its follow-ups."""
         return self._catch_up(poller, self._tick, "poll")
 
+    def backfill(self, api: ListApi, poller: Function, *, warm: bool) -> Invocation:
+        """Subscribes, and reads the whole list. A `warm` poller has read it once before, when it had one item."""
+        self.subscribe(api)
+        if warm:
+            count, api.count = api.count, 1
+            self.poll(poller)
+            api.count = count
+        runs = self.poll(poller)
+        self.check_queued(api.count)
+        return runs
+
     def sweep(self, poller: Function) -> Invocation:
         self._call("POST", f"{SUBSCRIPTION_PATH}/sweep")
         return self._catch_up(poller, self.aws.invocations.popleft(), "sweep")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 from botocore.client import BaseClient
 
-from pollhook.aws.shortcuts import _DECODER
+from pollhook.aws.shortcuts import REPLY_DECODER
 
 _TARGETS = {"DynamoDB": "DynamoDB_20120810", "SQS": "AmazonSQS"}
 _through_botocore = BaseClient._make_api_call
@@ -37,7 +37,7 @@ _connection = _Connection()
 def _call(client: Any, operation: str, parameters: Any) -> Any:
     if not (service := _TARGETS.get(type(client).__name__)):
         return _through_botocore(client, operation, parameters)
-    return _DECODER.decode(_connection.post(f"{service}.{operation}", msgspec.json.encode(parameters)))
+    return REPLY_DECODER.decode(_connection.post(f"{service}.{operation}", msgspec.json.encode(parameters)))
 
 
 BaseClient._make_api_call = _call

@@ -40,7 +40,7 @@ class _Reply(TypedDict, total=False):
     Failed: Any
 
 
-_DECODER = msgspec.json.Decoder(_Reply)
+REPLY_DECODER = msgspec.json.Decoder(_Reply)
 
 
 def install(events: Any) -> None:
@@ -65,5 +65,5 @@ def _write_request(params: dict[str, Any], context: dict[str, Any], **_: Any) ->
 def _read_reply(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
     if response_dict["status_code"] == 200:
         with suppress(msgspec.DecodeError):  # a damaged reply is left to botocore, whose checksum has it sent again
-            customized_response_dict |= _DECODER.decode(response_dict["body"])
+            customized_response_dict |= REPLY_DECODER.decode(response_dict["body"])
             response_dict["body"] = b"{}"
