@@ -17,7 +17,7 @@ FAR_AHEAD = 5 * MINUTE
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
-_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?[0-9]++(\.[0-9]+)?")
 _FRACTION = re.compile(r"(?<=[0-9]{2})[.,]([0-9]+)")
 _YEAR_5138 = 10**11
 
