@@ -31,8 +31,8 @@ def _worse(key: str, small: list[dict[str, float]], large: dict[str, float], uni
 
 def _backfill_and_sweep(layer: Path, items: int) -> _Cost:
     """Each has a process of its own, for its peak. It is warmed first, or its start-up would hide some growth."""
-    with list_api(items) as api, deployment(layer) as stack:
-        backfill = stack.backfill(api, stack.start("poller", direct=True), warm=True)
+    with list_api(items, item_bytes=250, page_size=500) as api, deployment(layer) as stack:
+        backfill = stack.backfill(api, stack.start("poller", direct=True))
         stack.poll(sweeper := stack.start("poller", direct=True))
         runs = {"backfill": backfill, "sweep": stack.sweep(sweeper)}
         stack.check_queued(items)

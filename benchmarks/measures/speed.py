@@ -13,20 +13,25 @@ from benchmarks.rig.list_api import PAGE_SIZE, ListApi, list_api
 from pollhook_cli.planning.costs import AWS_CALL_SECONDS
 
 
-def cpu_per_item(layer: Path, peers: Peers, repeats: int = 3) -> Iterator[Figure]:
-    """To save time the poller reads the shorter list, so its start-up weighs more on each item than the peers' does."""
-    with list_api(25_000) as short, list_api(50_000) as long:
+def cpu_per_item(layer: Path, peers: Peers, repeats: int = 5) -> Iterator[Figure]:
+    """dlt reads a longer list, over which to spread its start-up. The poller is warm, and has none."""
+    with list_api(10_000) as short, list_api(50_000) as long:
 
         def one_each() -> list[float]:
             direct, dlt, whole = _backfill(layer, short, direct=True), peers.dlt(long), _backfill(layer, short)
-            ours = [direct.own_cpu_seconds, whole.own_cpu_seconds, whole.cpu_seconds]
-            theirs = [dlt.cpu_seconds, peers.floor(long).cpu_seconds]
-            return [seconds / short.count for seconds in ours] + [seconds / long.count for seconds in theirs]
+            engine = direct.cpu_seconds - direct.aws_cpu_seconds - direct.request_cpu_seconds
+            totals = [
+                engine,
+                whole.cpu_seconds - whole.aws_cpu_seconds,
+                whole.cpu_seconds,
+                peers.floor(short).cpu_seconds,
+            ]
+            return [*(seconds / short.count for seconds in totals), dlt.cpu_seconds / long.count]
 
-        engine, beside, poller, dlt, floor = (seconds * 1e6 for seconds in _medians(one_each, repeats))
+        engine, outside, poller, floor, dlt = (seconds * 1e6 for seconds in _medians(one_each, repeats))
     basis = f"{engine:.0f} µs an item; dlt {dlt:.0f}, floor {floor:.0f}"
     yield Figure("engine_cpu_vs_dlt", engine / dlt, at_most=1, basis=basis)
-    yield Figure("engine_beside_boto3_cpu_vs_dlt", beside / dlt, basis=f"{beside:.0f} µs an item")
+    yield Figure("poller_outside_boto3_cpu_vs_dlt", outside / dlt, basis=f"{outside:.0f} µs an item")
     yield Figure("poller_cpu_vs_dlt", poller / dlt, at_most=4, basis=f"{poller:.0f} µs an item")
 
 
@@ -34,7 +39,7 @@ def backfill_pace(layer: Path, peers: Peers, pages: int = 120, repeats: int = 3)
     with list_api(pages * PAGE_SIZE, latency=0.1) as api:
 
         def one_each() -> list[float]:
-            ours = _backfill(layer, api, aws_latency=AWS_CALL_SECONDS, warm=True)
+            ours = _backfill(layer, api, aws_latency=AWS_CALL_SECONDS)
             return [pages / ours.seconds, pages / peers.floor(api).seconds]
 
         ours, floor = _medians(one_each, repeats)
@@ -55,11 +60,9 @@ def cold_start(layer: Path, peers: Peers, repeats: int = 5) -> Iterator[Figure]:
     yield Figure("cold_idle_cpu_vs_dlt", ours / dlt, at_most=0.7, basis=f"{ours:.2f} s; dlt {dlt:.2f}")
 
 
-def _backfill(
-    layer: Path, api: ListApi, *, aws_latency: float = 0, warm: bool = False, direct: bool = False
-) -> Invocation:
+def _backfill(layer: Path, api: ListApi, *, aws_latency: float = 0, direct: bool = False) -> Invocation:
     with deployment(layer, aws_latency=aws_latency) as stack:
-        return stack.backfill(api, stack.start("poller", direct=direct), warm=warm)
+        return stack.backfill(api, stack.start("poller", direct=direct))
 
 
 def _medians(measure: Callable[[], list[float]], repeats: int) -> list[float]:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from benchmarks.rig.list_api import PAGE_SIZE, ListApi
+from benchmarks.rig.list_api import ListApi
 
 
 class Reading(msgspec.Struct):
@@ -33,6 +33,6 @@ class Peers:
     def _run(self, script: str, api: ListApi, *arguments: str | Path) -> Reading:
         api.requests = 0
         printed = subprocess.check_output([self._python, Path(__file__).with_name(script), api.url, *arguments])
-        if api.requests != math.ceil(api.count / PAGE_SIZE):
+        if api.requests != math.ceil(api.count / api.page_size):
             raise RuntimeError(f"{script} made {api.requests} requests for {api.count} items")
         return msgspec.json.decode(printed, type=Reading)

@@ -59,13 +59,12 @@ class Deployment:
         """A tick of the subscription's schedule, with its follow-ups."""
         return self._catch_up(poller, self._tick, "poll")
 
-    def backfill(self, api: ListApi, poller: Function, *, warm: bool) -> Invocation:
-        """Subscribes, and reads the whole list. A `warm` poller has read it once before, when it had one item."""
+    def backfill(self, api: ListApi, poller: Function) -> Invocation:
+        """Subscribes, warms the poller on the list's first item, and gives the runs that read the rest."""
         self.subscribe(api)
-        if warm:
-            count, api.count = api.count, 1
-            self.poll(poller)
-            api.count = count
+        count, api.count = api.count, 1
+        self.poll(poller)
+        api.count = count
         runs = self.poll(poller)
         self.check_queued(api.count)
         return runs

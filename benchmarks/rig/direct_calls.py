@@ -1,8 +1,9 @@
-"""Run inside a function, this sends its DynamoDB and SQS calls straight to the stand-in, unsigned."""
+"""Run inside a function, this sends its DynamoDB and SQS calls straight to the stand-in, unsigned and in turn."""
 
 import os
 import socket
 import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ import msgspec
 from botocore.client import BaseClient
 
 from pollhook.aws.shortcuts import REPLY_DECODER
+from pollhook.runtime import Runtime
 
 _TARGETS = {"DynamoDB": "DynamoDB_20120810", "SQS": "AmazonSQS"}
 _through_botocore = BaseClient._make_api_call
@@ -40,4 +42,10 @@ def _call(client: Any, operation: str, parameters: Any) -> Any:
     return REPLY_DECODER.decode(_connection.post(f"{service}.{operation}", msgspec.json.encode(parameters)))
 
 
+def _in_turn(_: Runtime, function: Callable[[Any], Any], values: Sequence[Any], **__: Any) -> list[Any]:
+    """The poller's `map` is there to overlap AWS's latency, and here there is none."""
+    return list(map(function, values))
+
+
 BaseClient._make_api_call = _call
+Runtime.map = _in_turn  # type: ignore[assignment]

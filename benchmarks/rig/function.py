@@ -21,7 +21,9 @@ class Invocation(msgspec.Struct):
     seconds: float
     cpu_seconds: float
     aws_cpu_seconds: float
-    """The part of `cpu_seconds` that was spent inside calls to AWS."""
+    """The part of `cpu_seconds` that was spent inside boto3's calls."""
+    request_cpu_seconds: float
+    """The part that was spent sending HTTP requests, until each reply's headers were in."""
     process_cpu_seconds: float
     """Since the process began, so with its imports."""
     peak_megabytes: float
@@ -29,16 +31,12 @@ class Invocation(msgspec.Struct):
     count: int = 1
 
     @property
-    def own_cpu_seconds(self) -> float:
-        return self.cpu_seconds - self.aws_cpu_seconds
-
-    @property
     def log_bytes(self) -> int:
         return sum(len(line) + _LOG_EVENT_OVERHEAD for line in self.log)
 
     def followed_by(self, later: Self) -> Self:
         """The two as one. They must be of the same process."""
-        summed = ("seconds", "cpu_seconds", "aws_cpu_seconds", "log", "count")
+        summed = ("seconds", "cpu_seconds", "aws_cpu_seconds", "request_cpu_seconds", "log", "count")
         return replace(later, **{name: getattr(self, name) + getattr(later, name) for name in summed})
 
 

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from botocore.client import BaseClient
+from requests.adapters import HTTPAdapter
 
 handler = import_module("handler").handler
 context = SimpleNamespace(get_remaining_time_in_millis=lambda: 120_000)
@@ -41,7 +42,7 @@ def peak_megabytes() -> float:
 
 if "DIRECT_CALLS" in os.environ:
     runpy.run_path(str(Path(__file__).with_name("direct_calls.py")))
-aws_cpu = timed(BaseClient, "_make_api_call")
+aws_cpu, request_cpu = timed(BaseClient, "_make_api_call"), timed(HTTPAdapter, "send")
 for line in sys.stdin:
     began, cpu_before = time.monotonic(), time.process_time()
     result = handler(json.loads(line), context)
@@ -51,8 +52,10 @@ for line in sys.stdin:
         "seconds": seconds,
         "cpu_seconds": cpu - cpu_before,
         "aws_cpu_seconds": sum(aws_cpu),
+        "request_cpu_seconds": sum(request_cpu),
         "process_cpu_seconds": cpu,
         "peak_megabytes": peak_megabytes(),
     }
     aws_cpu.clear()
+    request_cpu.clear()
     print("REPORT", json.dumps(report), flush=True)

@@ -33,14 +33,14 @@ class ListApi:
 
     url: str
 
-    def __init__(self, count: int, item_bytes: int) -> None:
-        self.count, self.requests = count, 0
+    def __init__(self, count: int, item_bytes: int, page_size: int) -> None:
+        self.count, self.page_size, self.requests = count, page_size, 0
         self._templates = [_template(number, item_bytes) for number in range(PAGE_SIZE)]
 
     def answer(self, request: Request) -> Response:
         self.requests += 1
         first = _first_wanted(request.query)
-        end = min(first + PAGE_SIZE, self.count)
+        end = min(first + self.page_size, self.count)
         tasks = ", ".join(self._task(number) for number in range(first, end))
         following = f"{self.url}/tasks?after=k{end:x}" if end < self.count else None
         body = f'{{"data": [{tasks}], "next": {json.dumps(following)}}}'
@@ -52,8 +52,10 @@ class ListApi:
 
 
 @contextmanager
-def list_api(count: int, *, item_bytes: int = 1000, latency: float = 0) -> Iterator[ListApi]:
-    api = ListApi(count, item_bytes)
+def list_api(
+    count: int, *, item_bytes: int = 1000, page_size: int = PAGE_SIZE, latency: float = 0
+) -> Iterator[ListApi]:
+    api = ListApi(count, item_bytes, page_size)
     with serve(api.answer, latency) as api.url:
         yield api
 
