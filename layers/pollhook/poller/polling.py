@@ -26,9 +26,12 @@ class Polling:
         """Gets as far as the run's time allows. Raises Failure or Wait."""
         lease = self._lease
         if lease.progress.staged and lease.progress.walk is None:
-            if self._staging.release():
+            if not self._staging.release():
+                return
+            # Only under a cap does working off an earlier read count as a poll: it may have been long ago.
+            if self._setup.subscription.max_items_per_poll:
                 self._finish(lease.progress.owed_since or self._run.now())
-            return
+                return
         stored = lease.progress.walk
         if stored and stored.shape != walking.shape(self._connector, self._connector.request):
             stored = None
