@@ -1,5 +1,7 @@
 """Particular races, staged step by step: those that are too rare for the quick slice of random schedules."""
 
+import itertools
+
 import pytest
 
 from tests.simulation.scripted import DETAIL, PATH, PUSH
@@ -191,3 +193,47 @@ def test_a_batch_report_that_was_parked_by_a_dying_worker_is_delivered_once(scri
     world.serve("hooks.test", receiver)
     scripted.poll("resume")
     assert [event["type"] for event in scripted.events] == ["item.created", "batch.completed"]
+
+
+def test_a_delete_and_an_insert_around_the_second_page_hide_no_row(scripted):
+    keys, changes = [4, 3, 2, 1], iter([None, lambda: keys.remove(4), lambda: keys.insert(0, 5)])
+
+    def api(request):
+        if change := next(changes, None):
+            change()
+        start = 2 * (int(request.query["page"]) - 1)
+        return {"data": [{"id": key} for key in keys[start : start + 2]], "more": start + 2 < len(keys)}
+
+    pages = PAGES | {"items": "body.data", "pagination": {"type": "number", "more": "body.more"}}
+    scripted.subscribe(api, pages | {"cursor": {"type": "number", "field": "id", "order": "descending"}})
+    scripted.world.settle()
+    assert {key for _, key in scripted.story("id")} >= {1, 2, 3}
+
+
+def test_a_poll_that_finds_changes_left_aside_by_a_crash_reads_the_api_too(scripted):
+    keys = [2, 1]
+
+    def api(request):
+        return [{"id": key, "at": key} for key in keys[int(request.query["page"]) - 1 :][:1]]
+
+    scripted.strike(Fault.CRASH_BEFORE, "poller", "send_message_batch")
+    cursor = {"type": "number", "field": "at", "order": "descending"}
+    scripted.subscribe(api, PAGES | {"cursor": cursor}, ordering="subscription")
+    scripted.world.run(60)
+    keys.insert(0, 3)
+    scripted.ask()
+    scripted.world.run(20)
+    assert [key for _, key in scripted.story("id")] == [1, 2, 3]
+
+
+def test_a_page_that_is_edited_before_every_read_does_not_hold_the_walk_up(scripted):
+    stamps = itertools.count(10)
+
+    def api(request):
+        page = int(request.query["page"])
+        return [{"id": 2 * page - 1, "at": next(stamps)}, {"id": 2 * page, "at": 1}] if page < 4 else []
+
+    scripted.subscribe(api, PAGES | {"cursor": {"type": "number", "field": "at"}})
+    scripted.world.settle()
+    assert {key for _, key in scripted.story("id")} == {1, 2, 3, 4, 5, 6}
+    assert scripted.world.call("GET", PATH)["status"]["last_run"]["outcome"] == "caught_up"

@@ -17,6 +17,8 @@ class Edge(Stored, frozen=True, kw_only=True):
     following: Json = None
     first: str | None = None
     last: str | None = None
+    rows: str | None = None
+    """A digest of all its keys and stamps."""
     high: Decimal | None = None
 
 

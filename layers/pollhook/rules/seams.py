@@ -1,7 +1,7 @@
 """Notices when offset or numbered pages shift, which would hide a row between two of them.
 
-Two pages are joined if the second holds the last row of the first, or if the first, read again, still ends on that
-row. Otherwise the walk goes on from whatever page it can still recognise.
+Two pages are joined if the second holds the last row of the first, or if the first, read again, has the same
+rows. Otherwise the walk goes on from whatever page it can still recognise.
 """
 
 from pollhook.model.exact_json import Json, digest
@@ -11,11 +11,16 @@ from pollhook.model.walk import Edge, Seam
 
 _MOST_STALLS = 8
 _MOST_RESTARTS = 5
+_MOST_DOUBTS = 2
 
 
 def marks(observations: list[Observation]) -> list[str]:
     """A row that was edited may have moved, so it no longer vouches for the rows before it."""
     return [digest(f"{o.slot}{o.digest if o.stamp is None else o.stamp}".encode(), 6) for o in observations]
+
+
+def listed(observations: list[Observation]) -> str:
+    return digest("".join(f"{o.slot}{o.stamp}" for o in observations).encode(), 6)
 
 
 def cross(seam: Seam, here: Edge, rows: list[str]) -> Seam:
@@ -29,7 +34,9 @@ def cross(seam: Seam, here: Edge, rows: list[str]) -> Seam:
         if behind.last is None or behind.last in rows:
             return _joined(seam, here, moved_on=here.last != behind.last or len(rows) == 1)
         return seam.but(ahead=here)
-    if here.last == behind.last:
+    # A delete before the second page was read, and an insert since, would leave the last row where it was. But a
+    # page whose rows are edited all the time must not hold the walk up for ever.
+    if here.last == behind.last and (here.rows == behind.rows or seam.stalls >= _MOST_DOUBTS):
         return _joined(seam, ahead, moved_on=True)
     if here.position is None or behind.first in rows or behind.last in rows:
         return _joined(seam, here, moved_on=False)

@@ -141,7 +141,8 @@ def _along_shifting_pages(
         following = None
     rows = seams.marks(page.observations)
     first, last = (rows[0], rows[-1]) if rows else (None, None)
-    here = Edge(position=query.position, following=following, first=first, last=last, high=high)
+    listed = seams.listed(page.observations)
+    here = Edge(position=query.position, following=following, first=first, last=last, rows=listed, high=high)
     seam = seams.cross(query.seam, here, rows) if careful else seams.skip(query.seam, here)
     if seam.behind is None:
         query = query.but(trail=None)  # it starts again, so positions will rightly come round
