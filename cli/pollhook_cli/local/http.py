@@ -90,7 +90,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _read_body(self) -> bytes:
         if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if len(body := self.rfile.read(size := int(self.headers.get("Content-Length", 0)))) < size:
+                raise ConnectionError("the sender went away in mid-request")
+            return body
         chunks = []
         while size := int(self.rfile.readline(), 16):
             chunks.append(self.rfile.read(size))
