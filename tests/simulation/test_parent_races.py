@@ -168,6 +168,24 @@ def test_the_status_shows_the_first_read_of_a_list_that_had_failed_at_first(sim)
     assert (sim.status["baseline"], sim.changes()) == ("done", [])
 
 
+@pytest.mark.parametrize(("was_read", "baseline"), [(False, "running"), (True, "done")])
+def test_a_reset_does_not_hide_that_a_failing_list_has_never_been_read(sim, was_read, baseline):
+    forge = Forge(sim.world, repos=1, issues=1)
+    forge.refusals = {} if was_read else {"r1": 403}
+    subscribe(sim, forge, start="now")
+    forge.refusals = {"r1": 403}
+    poll_for(sim, MINUTE)
+    assert (sim.status["baseline"], sim.status["parents"]["failing"]) == ("done", 1)
+
+    forge.refusals = {"r1": 429}  # This holds up the round, so the list neither fails nor is read.
+    sim.edit("?reset=true")
+    sim.world.run(10)
+    assert (sim.status["baseline"], sim.status["parents"]["failing"]) == (baseline, 0)
+    forge.refusals = {}
+    sim.world.run(10 * MINUTE)
+    assert (sim.status["baseline"], sim.changes()) == ("done", [])
+
+
 def test_a_rewind_does_not_hide_the_children_of_a_parent_that_comes_back(sim):
     subscribe(sim, forge := Forge(sim.world, repos=1, issues=1))
     repo = forge.repos.pop(1)

@@ -23,6 +23,8 @@ class Findings(Stored, frozen=True, kw_only=True):
     """Whether any list is unfinished, is failing, or holds deletes."""
     in_first_read: bool = False
     """Whether any list that is not failing has yet to finish its first read."""
+    first_read_fails: bool = False
+    """Whether any failing list has yet to finish its first read."""
     owed_since: float | None = None
     """The start of the earliest poll that a list which is not failing has yet to finish."""
     go_on_at: float | None = None
@@ -41,6 +43,7 @@ class Findings(Stored, frozen=True, kw_only=True):
             parents=self.parents + other.parents,
             unsettled=self.unsettled or other.unsettled,
             in_first_read=self.in_first_read or other.in_first_read,
+            first_read_fails=self.first_read_fails or other.first_read_fails,
             owed_since=min(_given(self.owed_since, other.owed_since), default=None),
             go_on_at=min(_given(self.go_on_at, other.go_on_at), default=None),
             retry_at=max(_given(self.retry_at, other.retry_at), default=None),
@@ -133,11 +136,15 @@ class ParentsState(msgspec.Struct, kw_only=True, omit_defaults=True):
     # Edits and commands
 
     def fit_to(self, epoch: str) -> None:
-        """Starts again from the first level, if the parents have to be listed anew."""
+        """Starts again from the first level, if the parents have to be listed anew.
+
+        The failures are forgotten, but a list that has never been read still owes its first read, which may be silent.
+        """
         if epoch != self.epoch:
+            known = self.findings + (self.round or Round()).findings
+            self.findings = Findings(in_first_read=known.in_first_read or known.first_read_fails)
             self.wants_census |= bool(self.epoch)
-            self.epoch, self.round, self.serves, self.total, self.findings = epoch, None, None, 0, Findings()
-            self.overtaken = None
+            self.epoch, self.round, self.serves, self.total, self.overtaken = epoch, None, None, 0, None
 
     def rewind_to(self, cursor: Json) -> None:
         self.rewind, self.wants_census = Rewind(number=self.rewind.number + 1, cursor=cursor), True

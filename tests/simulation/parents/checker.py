@@ -34,7 +34,7 @@ def _silent_states(evidence, key):
     """
     if evidence.scenario.start != "now":
         return []
-    done = (at for at, status in evidence.subscriber.statuses if status and _has_read_all(evidence, at, status))
+    done = (at for at, status in evidence.subscriber.statuses if status and _has_read_all(status))
     done_at, lineage = next(done, math.inf), evidence.source.branch_of[key].lineage
     if any(changes[0].at > done_at for changes in lineage):
         return []
@@ -43,11 +43,8 @@ def _silent_states(evidence, key):
     return [evidence.held(change) for change in evidence.source.history[key] if was_put_off or change.at < done_at]
 
 
-def _has_read_all(evidence, at, status):
-    """A reset counts the parents anew, so until the next complete poll the status does not show whose lists fail."""
-    reset = evidence.schedule.operator.reset
-    is_counting_anew = reset and reset.began <= at and at - status.lag_seconds < reset.ended
-    return status.baseline == "done" and not status.parents.failing and not is_counting_anew
+def _has_read_all(status):
+    return status.baseline == "done" and not status.parents.failing
 
 
 def miscounted(evidence):

@@ -48,6 +48,7 @@ class ReadingVisit(Visit):
             parents=int(row is not None),
             unsettled=row is not None and not self.list.partition.is_settled,
             in_first_read=not (polls.first_read_done or polls.backoff),
+            first_read_fails=polls.backoff is not None and not polls.first_read_done,
             held_deletes=sweeps.held.count if sweeps.held else 0,
         )
         if backoff := polls.backoff or sweeps.backoff:
