@@ -117,7 +117,7 @@ MUTANTS = {
     ],
     "batches are reported": [_engine("delivery/reports", "    if event:\n", "    if False:\n")],
     "a fault in one message does not bring back the others": [
-        _engine("backends/aws/worker_host", "stack.runtime.map(stack.queue.acknowledge, done)", "pass")
+        _engine("backends/aws/worker_host", "batch.delete_what_is_done()", "pass")
     ],
     "the first walk ends": [
         _engine("state/poll", "self.first_read_began = True, None", "self.first_read_began = False, None"),

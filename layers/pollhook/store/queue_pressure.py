@@ -25,8 +25,7 @@ class QueuePressures:
 
     def report_handed_back(self, identifier: str, sent_at: float) -> None:
         """Tells a subscription's poller that what it had sent by then no longer waits for a worker."""
-        is_later = Absent("handed_back") | AtMost("handed_back", sent_at)
-        self._states.change(identifier, {"handed_back": sent_at}, only_if=is_later)
+        self._states.raise_to(identifier, "handed_back", sent_at)
 
     def report_tried(self, seen: State, now: float) -> None:
         """Tells a subscription's poller that a worker has got through some changes, if it is waiting to hear that."""

@@ -76,7 +76,7 @@ class States:
         return self.change(identifier, {f"ask_{command}": text, "expected_at": now})
 
     def begin_edit(self, identifier: str, revision: int) -> State | None:
-        return self._raise(identifier, "revision", revision)
+        return self.raise_to(identifier, "revision", revision)
 
     def finish_edit(self, identifier: str, connector: str, connection: str | None, alarms: AlarmTimes) -> State | None:
         return self.change(identifier, {"connector": connector, "connection": connection, **alarms})
@@ -88,7 +88,7 @@ class States:
         return self.change(identifier, {"paused": None, "expected_at": now, **alarms}, only_if=Present("paused"))
 
     def postpone_quiet_alarm(self, identifier: str, until: float) -> State | None:
-        return self._raise(identifier, "quiet_at", until)
+        return self.raise_to(identifier, "quiet_at", until)
 
     def mark_deleted(self, identifier: str, now: float) -> None:
         self.change(identifier, {"deleted_at": now})
@@ -100,7 +100,7 @@ class States:
 
     def hold_requests(self, identifier: str, until: float, heard_at: float) -> State | None:
         """Stores a wait that the API has named, unless a longer one holds already."""
-        return self._raise(identifier, "wait_until", until, {"wait_heard_at": heard_at})
+        return self.raise_to(identifier, "wait_until", until, {"wait_heard_at": heard_at})
 
     def drop_wait(self, seen: State) -> State | None:
         """Removes the API's wait, unless another has been heard since `seen` was read."""
@@ -146,5 +146,6 @@ class States:
         row = self._table.update({"id": identifier}, assign, add=add, only_if=_ALIVE & only_if if only_if else _ALIVE)
         return State.from_row(row) if row else None
 
-    def _raise(self, identifier: str, name: str, value: float, others: Row | None = None) -> State | None:
+    def raise_to(self, identifier: str, name: str, value: float, others: Row | None = None) -> State | None:
+        """Does the same for a number and the `others` that go with it, unless the stored number is higher."""
         return self.change(identifier, {name: value, **(others or {})}, only_if=Absent(name) | AtMost(name, value))

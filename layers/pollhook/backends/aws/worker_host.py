@@ -1,6 +1,5 @@
 """Runs the worker for one batch that Lambda has taken from the queue."""
 
-from collections import deque
 from contextlib import suppress
 
 from pollhook.backends.aws.queue import received
@@ -21,12 +20,12 @@ def handle_queue_event(stack: Stack, http: Http, handlers: Handlers, event: Json
     messages = [received(record, stack.runtime.now()) for record in event["Records"]]
     _report_backlog(stack, messages)
     consumer = Consumer(stack, http, handlers, deadline)
-    handed_back = _Batch(stack, consumer, messages).consume()
+    batch = _Batch(stack, consumer, messages)
+    handed_back = batch.consume()
     _report_handed_back(stack, [message for message in messages if message.id in handed_back])
     if consumer.faults:
         # Failing the invocation raises the alarm, but would also bring back what has been delivered.
-        done = [message.receipt for message in messages if message.id not in handed_back]
-        stack.runtime.map(stack.queue.acknowledge, done)
+        batch.delete_what_is_done()
         raise consumer.faults[0]
     return {"batchItemFailures": [{"itemIdentifier": identifier} for identifier in sorted(handed_back)]}
 
@@ -41,7 +40,8 @@ class _Batch:
     def __init__(self, stack: Stack, consumer: Consumer, messages: list[Received]) -> None:
         self._stack, self._consumer, self._messages = stack, consumer, messages
         self._ended: set[str] = set()
-        self._to_delete: deque[str] = deque()
+        self._done: list[Received] = []
+        self._deleted = 0
         self._unreported = set(map(_subscription_id, messages))
 
     def consume(self) -> set[str]:
@@ -50,20 +50,22 @@ class _Batch:
         work = runtime.start(lambda: self._consumer.consume(self._messages, self._note_end))
         runtime.join(work, _RELEASE_EVERY)
         while not work.done():
-            self._delete_what_is_done()
+            with suppress(BackendError):  # The next pass tries again, or Lambda deletes them at the end.
+                self.delete_what_is_done()
             self._report_tried()
             runtime.join(work, _RELEASE_EVERY)
         self._report_tried()
         return work.result()
 
-    def _note_end(self, done: list[Received], handed_back: list[Received]) -> None:
-        self._to_delete.extend(message.receipt for message in done)
-        self._ended.update(message.id for message in done + handed_back)
+    def delete_what_is_done(self) -> None:
+        """Deletes the messages that have been dealt with and are not deleted yet. Raises BackendError."""
+        receipts = [message.receipt for message in self._done[self._deleted :]]
+        self._stack.runtime.map(self._stack.queue.acknowledge, receipts)
+        self._deleted += len(receipts)
 
-    def _delete_what_is_done(self) -> None:
-        receipts = [self._to_delete.popleft() for _ in range(len(self._to_delete))]
-        with suppress(BackendError):  # Lambda then deletes them at the end.
-            self._stack.runtime.map(self._stack.queue.acknowledge, receipts)
+    def _note_end(self, done: list[Received], handed_back: list[Received]) -> None:
+        self._done.extend(done)
+        self._ended.update(message.id for message in done + handed_back)
 
     def _report_tried(self) -> None:
         """Lets the pollers widen their new windows, for each subscription whose messages have all ended."""
