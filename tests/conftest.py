@@ -11,7 +11,7 @@ from testkit.emulated import emulated_stack
 from testkit.served import served_stack
 from testkit.servers import JsonServer, Receiver, TaskApi
 from testkit.world import World
-from tests.support.connected import ConnectedSubscription
+from tests.support.connected import crm  # noqa: F401
 from tests.support.scheduling import GroupedFileScheduling, place_of
 from tests.support.simulated import SimulatedSubscription
 
@@ -96,15 +96,6 @@ def sim(new_sim):
     """A simulated subscription with punctual schedules, short runs and no watchdog. Its functions must not raise."""
     made = new_sim(jitter=0, watchdog=False, budget_seconds=8)
     yield made
-    assert not made.world.errors
-
-
-@pytest.fixture
-def crm():
-    """Like `sim`, but for an API whose users consent to a named connection. It has a watchdog."""
-    made = ConnectedSubscription(jitter=0, budget_seconds=8)
-    yield made
-    made.world.close()
     assert not made.world.errors
 
 

@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.connected import crm  # noqa: F401 - `make mutants` runs without tests/conftest.py.
 from tests.support.simulated import SimulatedSubscription
 
 

@@ -1,34 +1,16 @@
 """A connection's user, its subscriptions' runs and the API's callers meet each other, and crash, at every call."""
 
-from contextlib import contextmanager
 from itertools import count
 
 import pytest
 
 from pollhook.units import HOUR
 from testkit.world import Fault, Response
-from tests.support.connected import ConnectedSubscription
+from tests.support.connected import new_crm
 from tests.support.oauth_provider import CONNECTION
 from tests.support.simulated import PASS, PATH
 
 THREE_LISTS = {"for_each": {"values": ["a", "b", "c"], "with": {"name": "@"}}}
-
-
-@contextmanager
-def new_crm(**settings):
-    crm = ConnectedSubscription(jitter=0, **settings)
-    try:
-        yield crm
-    finally:
-        crm.world.close()
-
-
-@pytest.fixture
-def crm():
-    """`make mutants` runs this file without the fixtures of `tests/conftest.py`."""
-    with new_crm(budget_seconds=8) as made:
-        yield made
-    assert not made.world.errors
 
 
 def strike(crm, number, fault, *, function=None):

@@ -1,5 +1,9 @@
 """Drives a subscription that signs in with a named connection. Tests get it as the fixture `crm`."""
 
+from contextlib import closing, contextmanager
+
+import pytest
+
 from tests.support.oauth_provider import CONNECTION, SIGN_IN, Provider
 from tests.support.simulated import WITH_STATE_CHANGES, SimulatedSubscription
 from tests.support.task_list import CONNECTOR
@@ -49,3 +53,18 @@ class ConnectedSubscription(SimulatedSubscription):
 
     def reasons(self):
         return [event["data"]["reason"] for event in self.events if event["type"] == "subscription.state_changed"]
+
+
+@contextmanager
+def new_crm(**world_settings):
+    made = ConnectedSubscription(jitter=0, **world_settings)
+    with closing(made.world):
+        yield made
+
+
+@pytest.fixture
+def crm():
+    """Like `sim`, but for an API whose users consent to a named connection. It has a watchdog."""
+    with new_crm(budget_seconds=8) as made:
+        yield made
+    assert not made.world.errors
