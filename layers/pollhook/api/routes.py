@@ -39,9 +39,10 @@ def answer(stack: Stack, http: Http, event: Json) -> Json:
             path = _tenants_path(stack, path, jwt)
         except Problem as problem:
             return resolver.answer(method, path, otherwise=problem)  # It has no routes yet.
-    for route in ROUTES:
+    routes = [route for route in ROUTES if path_pattern(route.path).match(path)]  # To add all would take too long.
+    for route in routes:
         resolver.add(route.method, route.path, partial(_run, route), by_tenant=bool(jwt))
-    return resolver.answer(method, path, otherwise=_no_route(path))
+    return resolver.answer(method, path, otherwise=_no_route(routes))
 
 
 def _tenants_path(stack: Stack, path: str, jwt: Json) -> str:
@@ -65,8 +66,8 @@ def _run(route: Route, call: Call) -> Response:
     raise Problem(409, "other requests keep changing it. Try again")
 
 
-def _no_route(path: str) -> Problem:
+def _no_route(for_the_path: list[Route]) -> Problem:
     """Returns the problem for a request that matches no route: 405 if the path takes other methods, or else 404."""
-    if allowed := ", ".join(route.method for route in ROUTES if path_pattern(route.path).match(path)):
+    if allowed := ", ".join(route.method for route in for_the_path):
         return Problem(405, f"this route takes {allowed}", {"Allow": allowed})
     return Problem(404, "there is no such route")
