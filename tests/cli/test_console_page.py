@@ -8,6 +8,7 @@ import requests
 from playwright.sync_api import expect
 
 from pollhook.client import Client
+from pollhook_cli.console import fleet
 from pollhook_cli.console.server import serve_console
 from testkit.waiting import eventually
 
@@ -42,7 +43,9 @@ def line():
 
 
 @pytest.fixture
-def page(window, stack, line):
+def page(window, stack, line, monkeypatch):
+    """The page's timers run five times as fast, and the list of subscriptions goes stale as much sooner."""
+    monkeypatch.setattr(fleet, "_LEAST_SECONDS_KEPT", fleet._LEAST_SECONDS_KEPT / 5)
     with serve_console(Client(url=stack.url, session=line), 0) as link, window.new_page() as page:
         page.add_init_script(QUICK_TIMERS)
         errors = []
