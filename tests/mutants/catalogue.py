@@ -123,6 +123,9 @@ MUTANTS = {
         _engine("state/poll", "self.first_read_began = True, None", "self.first_read_began = False, None"),
         _engine("state/poll", "self.first_read_done = True\n", "pass\n"),
     ],
+    "a reset does not hide a list that has never been read": [
+        _engine("state/parents", "known.in_first_read or known.first_read_fails", "known.in_first_read")
+    ],
     "a parent's list is compared again once its items have left the queue": [
         _engine("polling/sweep", "self._run.partition.poll.want_next_tick()", "pass")
     ],
