@@ -126,6 +126,9 @@ MUTANTS = {
     "a reset does not hide a list that has never been read": [
         _engine("state/parents", "known.in_first_read or known.first_read_fails", "known.in_first_read")
     ],
+    "a change log does not undo a push from before a reset": [
+        _engine("polling/commands", "    _fit_to_stamps(setup, partition.poll, now)\n", "")
+    ],
     "a parent's list is compared again once its items have left the queue": [
         _engine("polling/sweep", "self._run.partition.poll.want_next_tick()", "pass")
     ],

@@ -390,3 +390,47 @@ def test_a_sweep_does_not_announce_what_a_silent_first_read_has_left_waiting_und
     sim.world.run(3600)
     assert "created 3" not in sim.changes()
     assert "3" in [record["key"] for record in sim.listed(f"{PATH}/records")]
+
+
+@pytest.mark.parametrize("trouble", ["a crash", "a failing API"])
+def test_a_reset_before_the_first_page_does_not_let_a_change_log_undo_a_push(sim, trouble):
+    log = [{"id": 1, "version": version} for version in (1, 2)]
+    if trouble == "a crash":
+        sim.inject_fault(Fault.CRASH_AFTER, "poller", "update_item")
+    sim.subscribe_to(lambda request: Response(503), CHANGE_LOG | {"version": "version", "push": PUSH})
+    sim.push(log[-1])
+    sim.world.run(30)
+    sim.answer = one_entry_a_page(log)
+    sim.edit("?reset=true")
+    sim.world.run(600)
+    sim.poll()
+    assert sim.history("version") == [("created", 2)]
+
+
+def test_an_edit_of_the_version_does_not_let_a_change_log_undo_a_push(sim):
+    log, connector = [{"id": 1, "version": 1}], CHANGE_LOG | {"version": "version", "push": PUSH}
+    sim.subscribe_to(one_entry_a_page(log), connector)
+    sim.world.settle()
+    log += [{"id": 1, "version": version} for version in (2, 3)]
+    sim.push(log[-1])
+    sim.subscribe_to(sim.answer, connector | {"version": "to_number(version)"})
+    sim.poll()
+    assert sim.history("version") == [("created", 1), ("updated", 3)]
+
+
+def test_an_edit_from_before_the_subscription_does_not_cost_it_a_change_logs_history(sim):
+    connector = CHANGE_LOG | {"primary_key": "id", "push": PUSH}
+    sim.world.call("PUT", "/v1/connectors/tasks", connector | {"version": "to_number(version)"})
+    log = [{"id": 1, "version": version} for version in (1, 2)]
+    sim.subscribe_to(one_entry_a_page(log), connector | {"version": "version"})
+    sim.world.settle()
+    assert sim.history("version") == [("created", 1), ("updated", 2)]
+
+
+def one_entry_a_page(log):
+    def api(request):
+        at = int(request.query.get("page", request.query.get("since", 0)))
+        following = {"next": f"/tasks?page={at + 1}"} if log[at + 1 :] else {"sync": str(len(log))}
+        return {"data": log[at : at + 1]} | following
+
+    return api

@@ -8,6 +8,7 @@ from pollhook.config.setup import Setup
 from pollhook.encoding.exact_json import Json
 from pollhook.polling import sweep_rules
 from pollhook.state.partition import Partition
+from pollhook.state.poll import PollState
 from pollhook.state.progress import Progress
 from pollhook.state.subscription import State
 from pollhook.state.timetable import Timetable
@@ -20,6 +21,7 @@ def progress_at_start(setup: Setup, timetable: Timetable, state: State, now: flo
     progress.fit_to(has_parents=setup.connector.for_each is not None)
     partition, parents, connector = progress.partition, progress.parents, sweep_rules.of_all_levels(setup)
     fit_to_edits(replace(setup, connector=connector), partition, now)
+    _fit_to_stamps(setup, partition.poll, now)
     if parents and not connector.sweeps:
         partition.sweep.drop_idle_backoff()  # No later sweep would come and end it.
     if "rewind" in commands and parents:
@@ -58,6 +60,17 @@ def fit_to_edits(setup: Setup, partition: Partition, now: float) -> None:
         sweeps.abandon()
     # Under `for_each` a user's sweep is under way whether or not this stream can sweep.
     sweeps.fit_to(len(connector.sweeps), now, possible=connector.can_sweep or sweeps.current is not None)
+
+
+def _fit_to_stamps(setup: Setup, poll: PollState, now: float) -> None:
+    """Begins a reread if pushes may have taken records ahead of the cursor, and their versions no longer count.
+
+    Nothing else would show that the list's next entries are older than those records.
+    """
+    connector = setup.connector
+    if poll.stamp_epoch != setup.stamp_epoch and connector.cursor and connector.push and connector.push.items:
+        poll.begin_reread(now)
+    poll.use_stamps_of(setup.stamp_epoch)
 
 
 def _start_from_the_beginning(setup: Setup, partition: Partition, now: float) -> None:
