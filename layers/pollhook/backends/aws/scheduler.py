@@ -59,8 +59,10 @@ class AwsScheduler:
             minutes = int(recurrence.period // MINUTE)
             request["ScheduleExpression"] = f"rate({minutes} minute{'s' * (minutes > 1)})"
             request["StartDate"] = datetime.fromtimestamp(recurrence.first_at, UTC)
-        if self._scheduler.call_unless("ConflictException", "create_schedule", **request) is None:
-            self._scheduler.call("update_schedule", **request)
+        if self._scheduler.call_unless("ConflictException", "create_schedule", **request) is not None:
+            return
+        if self._scheduler.call_unless("ResourceNotFoundException", "update_schedule", **request) is None:
+            self._scheduler.call("create_schedule", **request)  # A pause has deleted it between the two calls.
 
     def cancel(self, identifier: str) -> None:
         request = {"Name": identifier, "GroupName": self._settings.schedule_group}
