@@ -12,9 +12,14 @@ from pathlib import Path
 from tests.mutants.catalogue import MUTANTS
 
 _ROOT = Path(__file__).parents[2]
-_STAGED = [
-    f"tests/simulation/test_{name}.py" for name in ("undone_edits", "late_observations", "aws_limits", "parent_races")
-]
+_STAGED, _STAGED_LAST = (
+    [f"tests/simulation/test_{name}.py" for name in names]
+    for names in (
+        ("undone_edits", "late_observations", "aws_limits", "parent_races"),
+        ("races", "found_by_schedules", "connection_races"),
+    )
+)
+"""The last come after the schedules, because they are slow or would hide what the checker can catch by itself."""
 _RARE_FEATURES = (
     "merge",
     "incident=hot",
@@ -32,7 +37,7 @@ _JUDGES = (
     ([*_PYTEST, *_STAGED], _FAILED_TEST),
     ([*_SIMULATE, "--runs=200"], _BROKEN_PROMISE),
     *(([*_SIMULATE, "--runs=20", f"--feature={feature}"], _BROKEN_PROMISE) for feature in _RARE_FEATURES),
-    ([*_PYTEST, "tests/simulation/test_connection_races.py"], _FAILED_TEST),  # It is slow, so it comes last.
+    ([*_PYTEST, *_STAGED_LAST], _FAILED_TEST),
 )
 
 

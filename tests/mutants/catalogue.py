@@ -129,6 +129,9 @@ MUTANTS = {
     "a change log does not undo a push from before a reset": [
         _engine("polling/commands", "    _fit_to_stamps(setup, partition.poll, now)\n", "")
     ],
+    "a row that shifting pages may have hidden gets two looks": [
+        _engine("state/sweep", "self.current.could_shift or walk.query.shifting", "False")
+    ],
     "a parent's list is compared again once its items have left the queue": [
         _engine("polling/sweep", "self._run.partition.poll.want_next_tick()", "pass")
     ],

@@ -258,3 +258,60 @@ def test_a_page_that_is_edited_before_every_read_does_not_hold_the_walk_up(sim):
     sim.world.settle()
     assert {key for _, key in sim.history("id")} == {1, 2, 3, 4, 5, 6}
     assert sim.world.call("GET", PATH)["status"]["last_run"]["outcome"] == "caught_up"
+
+
+def list_that_shifts_once(rows, detail):
+    """Two rows a page. Once `rows` has a None at its end, the first row is deleted between two pages."""
+
+    def api(request):
+        if request.path != "/tasks":
+            return detail(request.path)
+        if (page := int(request.query.get("page", 1))) == 2 and rows[-1] is None:
+            rows[:] = rows[1:-1]
+        return [{"id": key} for key in rows if key][2 * page - 2 : 2 * page]
+
+    return api
+
+
+@pytest.mark.parametrize("finds_deletes", [{"deletes": "absent"}, {"sweeps": [{"every": "90d"}]}])
+def test_one_wrong_404_does_not_delete_a_row_that_shifting_pages_have_hidden(sim, finds_deletes):
+    rows, wrong = [1, 2, 3], []
+
+    def detail(path):
+        key = int(path.rpartition("/")[2])
+        return wrong.pop() if wrong and key == 3 else {"id": key} if key in rows else Response(404)
+
+    sim.subscribe_to(list_that_shifts_once(rows, detail), PAGES | finds_deletes | {"detail": DETAIL})
+    sim.world.settle()
+    rows.append(None)
+    wrong.append(Response(404))
+    for _ in range(2):
+        sim.run_command("sweep" if "sweeps" in finds_deletes else "poll")
+    assert (wrong, sim.changes(after=3)) == ([], ["deleted 1"])
+
+
+def test_one_wrong_404_does_not_delete_a_parent_that_shifting_pages_have_hidden(sim):
+    rows = [1, 2, 3]
+    children = {
+        "for_each": {"stream": "tasks", "with": {"task": "id"}},
+        "request": {"url": "https://api.test/notes/{{ parent.task }}"},
+    }
+    streams = {"tasks": PAGES | {"deletes": "absent", "detail": DETAIL}, "notes": children}
+    api = list_that_shifts_once(rows, lambda path: [{"id": 1}] if path.startswith("/notes") else Response(404))
+    sim.subscribe_to(api, {"streams": streams}, stream="notes")
+    sim.world.settle()
+    rows.append(None)
+    for _ in range(2):
+        sim.poll()
+    assert sim.changes(after=3) == ["deleted 1:1"]
+
+
+def test_an_edit_succeeds_although_the_schedule_is_deleted_between_two_of_its_calls(sim):
+    def delete_it_first(call):
+        if call.operation == "update_schedule":
+            del sim.world.scheduler.schedules[call.request["Name"]]
+
+    sim.subscribe()
+    sim.world.wire.faults = delete_it_first
+    sim.edit(schedule={"every": "5m"})
+    assert sim.world.scheduler.schedules[sim.id]["ScheduleExpression"] == "rate(5 minutes)"

@@ -47,6 +47,8 @@ class Observation(ItemVersion, frozen=True, kw_only=True):
     batch: str | None = None
     repeat: bool = False
     """The worker has had this state before, but could not store its detail. It makes one more request for it."""
+    may_have_shifted: bool = False
+    """Shifting pages may have hidden this suspect, so the read that missed it does not count as the first look."""
     delete_released: bool = False
     """An operator has released its held delete, so a detail that says it is gone is believed at once."""
     parent: Parent | None = None

@@ -86,6 +86,8 @@ def _judge_absence(
 ) -> Fetched:
     """Believes that an item is gone only on a second look, and a bare 404 only once no attempt is left."""
     if observation.kind == "suspect":
+        if observation.may_have_shifted and not (gone.for_certain or attempts.gone >= 2 or task.message.is_expiring):
+            raise _retry(task, attempts)
         return Fetched(None)  # This was the second look, and the guard on mass deletes has had its say.
     if observation.delete_released:
         return Fetched(None, complete=gone.for_certain)

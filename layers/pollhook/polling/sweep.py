@@ -98,6 +98,14 @@ class Sweeper:
     def _request(self) -> Request:
         return self._settings.request.over(self._connector.request)
 
+    @property
+    def _reads_again(self) -> bool:
+        """Whether the second look is another read, rather than a `detail` request for each missing record.
+
+        After shifting pages it takes two such requests, and only a worker can come back for the second.
+        """
+        return self._connector.detail is None or (self._sweep.could_shift and self._run.setup.lists_parents)
+
     def _begin_walk(self) -> Walk:
         run, sweep = self._run, self._sweep
         # A row that shifting pages hide from the first read only costs a second look. From that, it would be deleted.
@@ -155,7 +163,7 @@ class Sweeper:
 
     def _compared_records(self, sweep: SweepInProgress) -> Iterator[_Compared]:
         reads = [sweep_rules.first_read(self._connector, sweep)]
-        if sweep.phase != "count" and not self._connector.detail:
+        if sweep.phase != "count" and self._reads_again:
             reads.append(sweep_rules.second_look(self._connector, sweep))
         records = self._sink.records(sweep.after, contents=any(read.covers for read in reads))
         for record, seen in self._beside_seen(records):
@@ -185,7 +193,8 @@ class Sweeper:
         validator, listing = poll.validator, None if self._connector.detail else self._sweep.listing
         # They are gone as of the sweep's start, so that anything observed since outranks that.
         began, suspect = self._sweep.began, self._connector.detail is not None
-        self._pass_on([absence_of(meta, began, suspect=suspect) for meta in missing])
+        absences = (absence_of(meta, began, suspect=suspect) for meta in missing)
+        self._pass_on([each.but(may_have_shifted=suspect and self._sweep.could_shift) for each in absences])
         self._state.set_listing(listing)
         if listing:
             poll.trust_validator(validator)
@@ -195,7 +204,7 @@ class Sweeper:
             self._state.set_listing(None)  # A record that the first read lacks is to stay.
         if sweep.phase == "delete" or not sweep.missing:
             self._finish(held=0)
-        elif sweep.phase == "count" and not self._connector.detail:
+        elif sweep.phase == "count" and self._reads_again:
             self._begin_second_look(sweep)
         elif not sweep.force and is_mass_delete(sweep.missing, sweep.covered):
             self._finish(held=sweep.missing)

@@ -57,7 +57,7 @@ class SweepFromPoll:
             return
         key_hashes = sweep_rules.key_hashes_in(page)
         Seen(self._run.stack.data, self._run.setup.address.id).add(sweep.began, key_hashes)
-        self._sweeps.pass_polls_page(listing, len(key_hashes))
+        self._sweeps.pass_polls_page(fetched.walk, listing, len(key_hashes))
         if done:
             self._sweeps.leave_out(fetched.walk.blind_spots)
             self._sweeps.enter("count")

@@ -31,6 +31,8 @@ class SweepInProgress(Stored, frozen=True, kw_only=True, rename={"request_hash":
     """How many keys its reads have seen."""
     blind_spots: BlindSpots = ()
     """The stamps that its finished reads did not reach. Records with such stamps are not covered."""
+    could_shift: bool = False
+    """Whether it has read pages that can shift, and so may have missed a row that was there all along."""
     not_before: float = 0
     """The time before which it must not go on."""
     turned_away: int = 0
@@ -111,13 +113,17 @@ class SweepState(
 
     def pass_page(self, walk: Walk, keys: int) -> None:
         """Moves past a page of the sweep's own walk, whose keys have been stored."""
-        assert self.current
-        self._change(walk=walk, seen=self.current.seen + keys, turned_away=0)
+        self._change(walk=walk, turned_away=0)
+        self._count_page(walk, keys)
 
-    def pass_polls_page(self, listing: str | None, keys: int) -> None:
+    def pass_polls_page(self, walk: Walk, listing: str | None, keys: int) -> None:
         """Moves past a page of a poll's walk, whose keys have been stored."""
+        self._change(listing=listing)
+        self._count_page(walk, keys)
+
+    def _count_page(self, walk: Walk, keys: int) -> None:
         assert self.current
-        self._change(listing=listing, seen=self.current.seen + keys)
+        self._change(seen=self.current.seen + keys, could_shift=self.current.could_shift or walk.query.shifting)
 
     def leave_out(self, blind_spots: BlindSpots) -> None:
         """Notes what a finished read did not reach. The records can then not be known to agree with its list."""
