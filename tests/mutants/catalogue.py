@@ -130,7 +130,7 @@ MUTANTS = {
         _engine("polling/commands", "    _fit_to_stamps(setup, partition.poll, now)\n", "")
     ],
     "a row that shifting pages may have hidden gets two looks": [
-        _engine("state/sweep", "self.current.could_shift or walk.query.shifting", "False")
+        _engine("state/sweep", "self.current.could_shift or could_shift", "False")
     ],
     "a parent's list is compared again once its items have left the queue": [
         _engine("polling/sweep", "self._run.partition.poll.want_next_tick()", "pass")

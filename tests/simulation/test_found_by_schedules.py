@@ -407,13 +407,14 @@ def test_a_reset_before_the_first_page_does_not_let_a_change_log_undo_a_push(sim
     assert sim.history("version") == [("created", 2)]
 
 
-def test_an_edit_of_the_version_does_not_let_a_change_log_undo_a_push(sim):
+@pytest.mark.parametrize("edit", [{"version": "to_number(version)"}, {"version": None, "push": None}])
+def test_an_edit_of_the_version_does_not_let_a_change_log_undo_a_push(sim, edit):
     log, connector = [{"id": 1, "version": 1}], CHANGE_LOG | {"version": "version", "push": PUSH}
     sim.subscribe_to(one_entry_a_page(log), connector)
     sim.world.settle()
     log += [{"id": 1, "version": version} for version in (2, 3)]
     sim.push(log[-1])
-    sim.subscribe_to(sim.answer, connector | {"version": "to_number(version)"})
+    sim.subscribe_to(sim.answer, connector | edit)
     sim.poll()
     assert sim.history("version") == [("created", 1), ("updated", 3)]
 

@@ -290,6 +290,30 @@ def test_one_wrong_404_does_not_delete_a_row_that_shifting_pages_have_hidden(sim
     assert (wrong, sim.changes(after=3)) == ([], ["deleted 1"])
 
 
+def test_one_wrong_404_does_not_delete_a_hidden_row_whose_change_is_still_queued(sim):
+    rows, replies = [1, 2, 3], []
+    api = list_that_shifts_once(rows, lambda path: replies.pop() if replies and path == "/tasks/3" else {"path": path})
+    sim.subscribe_to(api, PAGES | {"deletes": "absent", "detail": DETAIL})
+    sim.world.settle()
+    sim.delay_the_worker(20)
+    sim.edit("?reset=true")  # Every detail is to be read again.
+    sim.world.run(5)
+    rows.append(None)
+    replies.append(Response(404))
+    sim.poll()
+    assert (replies, sim.changes(after=3)) == ([], [])
+
+
+def test_a_row_that_a_single_page_lacks_is_deleted_at_its_first_404(sim):
+    rows = [1, 2]
+    api = list_that_shifts_once(rows, lambda path: {} if int(path[-1]) in rows else Response(404))
+    sim.subscribe_to(api, PAGES | {"pagination": {"type": "number", "size": 3}, "deletes": "absent", "detail": DETAIL})
+    sim.world.settle()
+    rows.pop()
+    sim.send_command("poll")
+    assert sim.world.run(3, until=lambda: "deleted 2" in sim.changes())
+
+
 def test_one_wrong_404_does_not_delete_a_parent_that_shifting_pages_have_hidden(sim):
     rows = [1, 2, 3]
     children = {

@@ -200,7 +200,7 @@ def _create(stack: Stack, saved: SavedSubscription, setup: Setup) -> State:
         **msgspec.structs.asdict(address), connector=subscription.connector, created_at=round(now), expected_at=now
     ).but(connection=subscription.connection, **alarm_times(subscription, now, now))
     state.progress.fit_to(has_parents=setup.connector.for_each is not None)
-    state.progress.partition.poll.use_stamps_of(setup.stamp_epoch)
+    state.progress.partition.poll.set_push_epoch(setup.push_epoch)
     stack.states.create(state)
     try:
         _claim_connection(stack, saved, setup)

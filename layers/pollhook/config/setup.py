@@ -107,6 +107,11 @@ class Setup:
         return self.subscription.rate_limit or self.connector.rate_limit
 
     @property
+    def push_epoch(self) -> str | None:
+        """The `stamp_epoch` under which pushes write records, or None if the connector takes no pushed items."""
+        return self.stamp_epoch if self.connector.push and self.connector.push.items else None
+
+    @property
     def is_narrowed(self) -> bool:
         """Whether the subscription's `fields` may leave out a part of what the API sends."""
         return self.subscription.fields is not None

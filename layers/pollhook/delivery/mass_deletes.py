@@ -52,8 +52,8 @@ def leave_to_sweeps(task: Task, observation: Observation) -> None:
             records.save(decide.awaiting_detail(loaded.record if loaded else None, observation), loaded)
 
 
-def list_has_dropped(task: Task, observation: Observation) -> bool:
-    """Whether the list has since shown the item as deleted, or a sweep has missed it.
+def list_has_dropped(task: Task, observation: Observation, *, or_missed: bool) -> bool:
+    """Whether the list has since shown the item as deleted. With `or_missed`, a sweep that has missed it will do.
 
     That news is in the queue behind this observation, and must not wait for its retries.
     """
@@ -61,7 +61,7 @@ def list_has_dropped(task: Task, observation: Observation) -> bool:
         return False
     entries = (entry for page in InFlightPages(task.stack.data, task.state.id).all() for entry in page.entries)
     return any(
-        entry.digest == SUSPECT or (entry.digest == GONE and compare(entry, observation) >= 0)
+        (or_missed and entry.digest == SUSPECT) or (entry.digest == GONE and compare(entry, observation) >= 0)
         for entry in entries
         if entry.key_hash == observation.key_hash and entry.fetched > observation.fetched
     )

@@ -67,10 +67,9 @@ def _fit_to_stamps(setup: Setup, poll: PollState, now: float) -> None:
 
     Nothing else would show that the list's next entries are older than those records.
     """
-    connector = setup.connector
-    if poll.stamp_epoch != setup.stamp_epoch and connector.cursor and connector.push and connector.push.items:
+    if setup.connector.cursor and poll.push_epoch not in (None, setup.stamp_epoch):
         poll.begin_reread(now)
-    poll.use_stamps_of(setup.stamp_epoch)
+    poll.set_push_epoch(setup.push_epoch)
 
 
 def _start_from_the_beginning(setup: Setup, partition: Partition, now: float) -> None:

@@ -52,8 +52,8 @@ class PollState(msgspec.Struct, kw_only=True, omit_defaults=True, rename=_STORED
 
     cursor_epoch: str = ""
     """What the cursor belongs to. An edit with `reset` changes it."""
-    stamp_epoch: str = ""
-    """That of the subscription's setup when it was created, or when its latest run began."""
+    push_epoch: str | None = None
+    """The setup's `push_epoch` when the subscription was created, or when its latest run began."""
     cursor: Json = None
     is_instant: bool = False
     """Whether the cursor is epoch seconds, so that the status can show it without the connector."""
@@ -119,8 +119,8 @@ class PollState(msgspec.Struct, kw_only=True, omit_defaults=True, rename=_STORED
     def begin_epoch(self, cursor_epoch: str, now: float, *, is_instant: bool, horizon: Decimal | None) -> None:
         self.cursor_epoch, self.is_instant, self.horizon, self.owed_since = cursor_epoch, is_instant, horizon, now
 
-    def use_stamps_of(self, stamp_epoch: str) -> None:
-        self.stamp_epoch = stamp_epoch
+    def set_push_epoch(self, push_epoch: str | None) -> None:
+        self.push_epoch = push_epoch
 
     def move_cursor(self, cursor: Json) -> None:
         if self.horizon is not None and cursor is not None:

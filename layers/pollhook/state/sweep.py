@@ -123,7 +123,8 @@ class SweepState(
 
     def _count_page(self, walk: Walk, keys: int) -> None:
         assert self.current
-        self._change(seen=self.current.seen + keys, could_shift=self.current.could_shift or walk.query.shifting)
+        could_shift = walk.query.shifting and not (walk.done and walk.pages == 1)
+        self._change(seen=self.current.seen + keys, could_shift=self.current.could_shift or could_shift)
 
     def leave_out(self, blind_spots: BlindSpots) -> None:
         """Notes what a finished read did not reach. The records can then not be known to agree with its list."""
