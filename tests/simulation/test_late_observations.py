@@ -2,8 +2,8 @@
 
 import pytest
 
-from testkit.world import Fault
-from tests.support.simulated import PATH, PUSH
+from testkit.world import Fault, Response
+from tests.support.simulated import DETAIL, PATH, PUSH
 
 VERSIONED = {"version": "version", "ignore": ["version"], "push": PUSH}
 STAMPED = {"cursor": {"type": "timestamp", "field": "at"}}
@@ -138,3 +138,21 @@ def test_rows_that_move_up_during_the_first_walk_are_not_announced_later(sim):
     items.append({"id": 9})
     sim.poll()
     assert sim.history("id") == [("created", 9)]
+
+
+def test_a_late_push_whose_detail_is_404_does_not_hold_up_a_tombstone_that_was_fetched_before_it(sim):
+    rows = [{"id": 1, "version": 1}]
+
+    def api(request):
+        if request.path != "/tasks":
+            return Response(404) if "deleted" in rows[0] else rows[0]
+        sim.world.sleep(5)  # The push arrives meanwhile.
+        return rows
+
+    sim.subscribe_to(api, {"version": "version", "tombstone": "deleted", "detail": DETAIL, "push": PUSH})
+    sim.world.settle()
+    rows[0] = {"id": 1, "version": 3, "deleted": True}
+    sim.send_command("poll")
+    sim.world.run(2)
+    sim.push({"id": 1, "version": 2})
+    assert sim.world.run(120, until=lambda: sim.changes() == ["created 1", "deleted 1"])

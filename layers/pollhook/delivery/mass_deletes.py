@@ -6,7 +6,7 @@ from pollhook.changes import decide
 from pollhook.changes.items import GONE, SUSPECT
 from pollhook.changes.known import compare
 from pollhook.changes.mass_deletes import is_mass_delete
-from pollhook.changes.observation import Observation
+from pollhook.changes.observation import ItemVersion, Observation
 from pollhook.changes.record import Record
 from pollhook.delivery.task import Task
 from pollhook.errors import Failure
@@ -61,10 +61,16 @@ def list_has_dropped(task: Task, observation: Observation, *, or_missed: bool) -
         return False
     entries = (entry for page in InFlightPages(task.stack.data, task.state.id).all() for entry in page.entries)
     return any(
-        (or_missed and entry.digest == SUSPECT) or (entry.digest == GONE and compare(entry, observation) >= 0)
+        _is_later(entry, observation) and (entry.digest == GONE or (or_missed and entry.digest == SUSPECT))
         for entry in entries
-        if entry.key_hash == observation.key_hash and entry.fetched > observation.fetched
+        if entry.key_hash == observation.key_hash
     )
+
+
+def _is_later(absence: ItemVersion, observation: Observation) -> bool:
+    """A push may arrive long after it was sent, so a higher stamp or version counts even if it was fetched first."""
+    order = 0 if absence.digest == SUSPECT else compare(absence, observation)
+    return order >= 0 if absence.fetched > observation.fetched else observation.pushed and order > 0
 
 
 def _size_of_mass_delete(task: Task) -> int:
