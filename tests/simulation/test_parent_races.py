@@ -168,6 +168,20 @@ def test_the_status_shows_the_first_read_of_a_list_that_had_failed_at_first(sim)
     assert (sim.status["baseline"], sim.changes()) == ("done", [])
 
 
+def test_a_list_that_has_never_been_read_shows_in_the_status_while_the_parents_are_listed_again(sim):
+    forge = Forge(sim.world, repos=41)
+    forge.refusals = {"r41": 403}
+    subscribe(sim, forge, start="now")
+    forge.refusals, forge.delay = {}, lambda request: 16 if request.path == "/repos" else 0
+    sim.edit("?reset=true")
+    asked = len(sim.requests)
+    while not any("r41" in request.path for request in sim.requests[asked:]):
+        assert sim.status["baseline"] == "running" or sim.status["parents"]["failing"]
+        sim.world.run(1)
+    sim.world.settle()
+    assert sim.status["baseline"] == "done"
+
+
 @pytest.mark.parametrize(("was_read", "baseline"), [(False, "running"), (True, "done")])
 def test_a_reset_does_not_hide_that_a_failing_list_has_never_been_read(sim, was_read, baseline):
     forge = Forge(sim.world, repos=1, issues=1)

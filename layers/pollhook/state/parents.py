@@ -184,13 +184,16 @@ class ParentsState(msgspec.Struct, kw_only=True, omit_defaults=True):
         """
         assert self.round
         self.total = self.round.findings.parents if self.round.is_census else self.total
-        self.findings, self.round, overtaken = self.round.findings.but(parents=0), None, self.overtaken
+        was_in_first_read, overtaken = self.findings.in_first_read, self.overtaken
+        self.findings, self.round = self.round.findings.but(parents=0), None
         if self.is_caught_up:
             self.overtaken = None
             return self.polled_at
         if overtaken and all(since >= overtaken.at for since in _given(self.findings.owed_since)):
             self.overtaken = None
             return overtaken.began
+        # After a reset, a round does not see the lists of those parents that have yet to be listed again.
+        self.findings += Findings(in_first_read=was_in_first_read)
         return None
 
     def set_sweeps_turn(self, is_sweeps_turn: bool) -> None:
