@@ -30,6 +30,18 @@ class Schedule(plain.Schedule):
         is_exposed = self.api.in_fault_phase and call.function == "poller" and call.operation in _WRITES
         return Fault.STALL_BEFORE if is_exposed and self.chance.random() < 0.05 else None
 
+    def _is_well(self, subscriber):
+        self._give_up_on_lost_items(subscriber)
+        return super()._is_well(subscriber)
+
+    def _give_up_on_lost_items(self, subscriber):
+        """Deletes the dead letter of an item that is gone from a list which `where` keeps from being read again."""
+        path = f"{subscriber.path}/dead-letters"
+        is_due = self.scenario.where and self.scenario.detail and self.operator.status(subscriber).dead_letters
+        for letter in self.operator.insist("GET", path).body["items"] if is_due else ():
+            if letter["event"] is None and "HTTP 404" in letter["error"] and self.source.is_lost(letter["key"]):
+                self.operator.insist("DELETE", f"{path}/{letter['id']}")
+
     def play(self):
         if self.scenario.start == "now":
             self._watch_the_first_read()

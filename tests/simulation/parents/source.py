@@ -137,6 +137,10 @@ class Tree(Source):
         self.log.append(change)
         self.branch_of[key] = branch
 
+    def is_lost(self, key):
+        """Whether the item is deleted, below a parent that fails `where`."""
+        return self.branch_of[key].standing == "archived" and self.history[key][-1].fields is None
+
     def item(self, change):
         return super().item(change) | {"id": change.key.rpartition(":")[2]}
 
