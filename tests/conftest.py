@@ -7,12 +7,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from testkit.emulated import emulated_stack
 from testkit.served import served_stack
 from testkit.servers import JsonServer, Receiver, TaskApi
 from testkit.world import World
 from tests.support.connected import crm  # noqa: F401
 from tests.support.scheduling import GroupedFileScheduling, place_of
+from tests.support.shared_emulator import emulated, freeze_dir, issuer  # noqa: F401
 from tests.support.simulated import SimulatedSubscription
 
 _BROWSER_TIMEOUT_MS = 120_000
@@ -45,20 +45,13 @@ def stack():
         assert shared.faults() == []
 
 
-@pytest.fixture(scope="session")
-def emulated():
-    """The template on one emulator, for the tests that are about AWS. A module of them gives it as its `stack`."""
-    with emulated_stack(parameters={"BudgetSeconds": 8}) as shared:
-        yield shared
-
-
 @pytest.fixture(scope="module")
 def window():
     """One Chromium window for the tests of a module. Open a tab with `new_page`, which is far quicker than a window."""
     from playwright.sync_api import expect, sync_playwright  # It is slow to import.
 
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):  # The first is quicker.
+        pytest.skip("needs chromium-headless-shell or chromium on PATH")
     expect.set_options(timeout=_BROWSER_TIMEOUT_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_BROWSER_OPTIONS)

@@ -4,11 +4,9 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from testkit.emulated import FEW_WORKERS, emulated_stack
 from testkit.waiting import eventually
 
 TASKS = 60
@@ -18,16 +16,8 @@ UPDATED = [("item.updated", key) for _, key in CREATED]
 
 
 @pytest.fixture(scope="module")
-def signals(tmp_path_factory):
-    return tmp_path_factory.mktemp("freeze")
-
-
-@pytest.fixture(scope="module")
-def stack(signals):
-    hook = Path(__file__).parents[1] / "support" / "freeze"
-    environment = {"PYTHONPATH": str(hook), "FREEZE_DIR": str(signals)}
-    with emulated_stack(environment=environment, parameters=FEW_WORKERS, watchdog_seconds=3600) as own:
-        yield own
+def stack(emulated):
+    return emulated
 
 
 @pytest.fixture
@@ -36,18 +26,18 @@ def api(task_api):
 
 
 @pytest.fixture
-def frozen(api, subscribe, receiver, signals):
+def frozen(api, subscribe, receiver, freeze_dir):
     """A subscription, and the process id of its poller, which is frozen while it queues a page."""
 
     def arm_at_the_second_page(request):
         if len(api.requests) == 2:
-            (signals / "armed").touch()
+            (freeze_dir / "armed").touch()
 
     api.intercept = arm_at_the_second_page
     subscription = subscribe(api.connector(), destination=receiver.destination)
-    eventually((signals / "frozen").exists, "a poller to freeze")
-    poller = int((signals / "frozen").read_text())
-    (signals / "frozen").unlink()
+    eventually((freeze_dir / "frozen").exists, "a poller to freeze")
+    poller = int((freeze_dir / "frozen").read_text())
+    (freeze_dir / "frozen").unlink()
     receiver.wait_for(1)
     return subscription, poller
 

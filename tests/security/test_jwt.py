@@ -1,52 +1,14 @@
 """The template's JWT route, behind the emulator's authoriser, with an issuer on loopback."""
 
-import base64
-import json
-import time
-
 import pytest
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
-from cryptography.hazmat.primitives.hashes import SHA256
-
-from testkit.emulated import emulated_stack
-from testkit.servers import JsonServer
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 MINE = "/v1/me/subscriptions"
 
 
-def encoded(data):
-    return base64.urlsafe_b64encode(data).decode().rstrip("=")
-
-
-class Issuer(JsonServer):
-    def __init__(self):
-        super().__init__(self._describe)
-        self.key = rsa.generate_private_key(65537, 2048)
-
-    def _describe(self, request):
-        if request.path == "/.well-known/openid-configuration":
-            return {"issuer": self.url, "jwks_uri": f"{self.url}/keys"}
-        modulus = encoded(self.key.public_key().public_numbers().n.to_bytes(256))
-        return {"keys": [{"kty": "RSA", "alg": "RS256", "kid": "1", "n": modulus, "e": "AQAB"}]}
-
-    def headers(self, key=None, **claims):
-        claims = {"iss": self.url, "aud": "pollhook", "exp": int(time.time()) + 3600, "sub": "alice", **claims}
-        signed = ".".join(encoded(json.dumps(part).encode()) for part in ({"alg": "RS256", "kid": "1"}, claims))
-        signature = (key or self.key).sign(signed.encode(), padding.PKCS1v15(), SHA256())
-        return {"Authorization": f"Bearer {signed}.{encoded(signature)}"}
-
-
 @pytest.fixture(scope="module")
-def issuer():
-    with Issuer() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def stack(issuer):
-    parameters = {"JwtIssuer": issuer.url, "JwtAudience": "pollhook", "TenantClaim": "org"}
-    with emulated_stack(parameters=parameters) as own:
-        yield own
+def stack(emulated):
+    return emulated
 
 
 def test_a_token_manages_the_tenant_in_the_stacks_claim_and_no_other(stack, issuer, json_server):

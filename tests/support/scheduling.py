@@ -8,7 +8,9 @@ _ON_THE_SHARED_EMULATOR = (
     "e2e/test_gateway.py",
     "e2e/test_sample_events.py",
     "examples/test_destinations.py",
+    "security/test_jwt.py",
     "operations/test_smoke.py",
+    "e2e/test_poller_crashes.py",
     "limits/test_memory.py",
 )
 _ON_THE_FULL_RUN = ("compatibility/test_samples.py", "security/test_canaries.py", "security/test_iam.py")
@@ -27,7 +29,6 @@ SLOWEST_FIRST = (
     ("cli/test_serve.py",),
     ("cli/test_console.py",),
     ("operations/test_fairness.py",),
-    ("e2e/test_poller_crashes.py",),
     ("operations/test_throttling.py",),
     ("examples/test_per_user_sync.py",),
     ("examples/test_client_review.py",),
@@ -37,7 +38,6 @@ SLOWEST_FIRST = (
     ("simulation/test_aws_limits.py",),
     ("operations/test_watchdog.py",),
     ("operations/test_shared_budgets.py",),
-    ("security/test_jwt.py",),
 )
 
 _PLACES = {file: place for place, file in enumerate(file for group in SLOWEST_FIRST for file in group)}

@@ -11,7 +11,7 @@ _PACKAGE = Path(__file__).parents[1]
 PROJECT = _PACKAGE / "stack" if (_PACKAGE / "stack").is_dir() else _PACKAGE.parents[1]
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Reads CloudFormation's short forms, `!Ref x` and the like, as their long ones."""
 
 
