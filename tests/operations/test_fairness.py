@@ -3,7 +3,7 @@
 import pytest
 
 from pollhook.store.queue_pressure import QueuePressures
-from testkit.world import Response
+from testkit.world import Fault, Response
 from tests.support.simulated import MINUTE, PUSH
 from tests.support.task_list import API, CONNECTOR
 
@@ -76,6 +76,18 @@ def test_a_slow_delivery_does_not_hold_up_the_next_change_of_another_item_in_its
     sim.save(1)
     sim.send_command("poll")
     assert sim.world.run(3, until=lambda: "updated 1" in sim.changes())
+
+
+def test_a_long_batch_repeats_only_the_delete_that_failed(sim):
+    sim.subscribe_to(sim.keyset_page, CONNECTOR)
+    sim.world.settle()
+    sim.fill(3)
+    sim.accept = lambda event: sim.world.sleep(9 if event["data"]["key"] == "3" else 0)
+    sim.inject_fault(Fault.REFUSED, "worker", "delete_message")
+    sim.poll()
+    deletes = [call for call in sim.world.calls if call.operation == "delete_message"]
+    assert [call.fault for call in deletes] == [Fault.REFUSED, None, None]
+    assert deletes[0].request == deletes[2].request != deletes[1].request
 
 
 def test_each_of_a_tenants_long_reads_gets_a_seat_in_time(new_sim):

@@ -40,8 +40,7 @@ class _Batch:
     def __init__(self, stack: Stack, consumer: Consumer, messages: list[Received]) -> None:
         self._stack, self._consumer, self._messages = stack, consumer, messages
         self._ended: set[str] = set()
-        self._done: list[Received] = []
-        self._deleted = 0
+        self._receipts_to_delete: set[str] = set()
         self._unreported = set(map(_subscription_id, messages))
 
     def consume(self) -> set[str]:
@@ -59,12 +58,14 @@ class _Batch:
 
     def delete_what_is_done(self) -> None:
         """Deletes the messages that have been dealt with and are not deleted yet. Raises BackendError."""
-        receipts = [message.receipt for message in self._done[self._deleted :]]
-        self._stack.runtime.map(self._stack.queue.acknowledge, receipts)
-        self._deleted += len(receipts)
+        self._stack.runtime.map(self._delete, sorted(self._receipts_to_delete))
+
+    def _delete(self, receipt: str) -> None:
+        self._stack.queue.acknowledge(receipt)
+        self._receipts_to_delete.discard(receipt)
 
     def _note_end(self, done: list[Received], handed_back: list[Received]) -> None:
-        self._done.extend(done)
+        self._receipts_to_delete.update([message.receipt for message in done])
         self._ended.update(message.id for message in done + handed_back)
 
     def _report_tried(self) -> None:
