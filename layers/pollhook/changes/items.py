@@ -63,7 +63,7 @@ def observe(
         )
 
 
-def absence_of(meta: RecordMeta, fetched: int, *, suspect: bool = False) -> Observation:
+def absence_of(meta: RecordMeta, fetched: int, *, suspect: bool = False, may_have_shifted: bool = False) -> Observation:
     """Says that a record's item was gone at that time, or with `suspect`, that its `detail` request is to decide."""
     return Observation(
         key=meta.key,
@@ -74,6 +74,7 @@ def absence_of(meta: RecordMeta, fetched: int, *, suspect: bool = False) -> Obse
         version=meta.version,
         epoch=meta.epoch,
         fetched=fetched,
+        may_have_shifted=may_have_shifted,
     )
 
 

@@ -173,6 +173,11 @@ class Connector(Section, frozen=True):
         return bool(self.sweeps) or self.deletes == "absent"
 
     @property
+    def takes_pushed_items(self) -> bool:
+        """Whether a push carries items, and so writes records. Any other push only starts a poll."""
+        return bool(self.push and self.push.items)
+
+    @property
     def shows_deletes(self) -> bool:
         """Whether reading the list can show, in any way, that an item is gone."""
         return self.tombstone is not None or self.can_sweep
@@ -256,9 +261,9 @@ class Connector(Section, frozen=True):
         for n, rule in enumerate(self.responses):
             if rule.then == "new_token" and not self.effective_auth.fetches_tokens:
                 yield f"responses.{n}.then", "new_token needs an auth that fetches tokens: oauth2 or login"
-        if self.push and self.push.items and not (self.version or self.immutable):
+        if self.takes_pushed_items and not (self.version or self.immutable):
             yield "push.items", "needs version or immutable, since pushes come in any order"
-        if self.push and self.push.items and self.for_each:
+        if self.takes_pushed_items and self.for_each:
             yield "push.items", "a push does not say which parent an item has. Without items, it starts a poll"
         if self.detail and not self.detail.uses("key"):
             yield "detail", "uses {{ key }} nowhere, so every item would get the same reply"

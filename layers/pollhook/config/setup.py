@@ -109,7 +109,7 @@ class Setup:
     @property
     def push_epoch(self) -> str | None:
         """The `stamp_epoch` under which pushes write records, or None if the connector takes no pushed items."""
-        return self.stamp_epoch if self.connector.push and self.connector.push.items else None
+        return self.stamp_epoch if self.connector.takes_pushed_items else None
 
     @property
     def is_narrowed(self) -> bool:

@@ -85,9 +85,9 @@ def _judge_absence(
     task: Task, gone: _Gone, observation: Observation, record: Record | None, attempts: Attempts, *, is_last: bool
 ) -> Fetched:
     """Believes that an item is gone only on a second look, and a bare 404 only once no attempt is left."""
-    is_more_than_one_404 = gone.for_certain or attempts.gone >= 2
+    is_confirmed = gone.for_certain or attempts.gone >= 2
     if observation.kind == "suspect":
-        if observation.may_have_shifted and not (is_more_than_one_404 or task.message.is_expiring):
+        if observation.may_have_shifted and not (is_confirmed or task.message.is_expiring):
             raise _retry(task, attempts)
         return Fetched(None)  # This was the second look, and the guard on mass deletes has had its say.
     if observation.delete_released:
@@ -97,7 +97,7 @@ def _judge_absence(
     outrun = record and detail_lag.precedes_stored_detail(connector, record, loads(observation.item or "null"))
     may_step_aside = attempts.gone >= 2 or not outrun
     # The worker cannot tell here whether the sweep's pages could shift, so it assumes that they could.
-    if may_step_aside and mass_deletes.list_has_dropped(task, observation, or_missed=is_more_than_one_404):
+    if may_step_aside and mass_deletes.list_has_dropped(task, observation, or_missed=is_confirmed):
         return Fetched(None, complete=False)
     if is_live:
         mass_deletes.count_as_vanished(task, observation.key_hash)

@@ -193,8 +193,8 @@ class Sweeper:
         validator, listing = poll.validator, None if self._connector.detail else self._sweep.listing
         # They are gone as of the sweep's start, so that anything observed since outranks that.
         began, suspect = self._sweep.began, self._connector.detail is not None
-        absences = (absence_of(meta, began, suspect=suspect) for meta in missing)
-        self._pass_on([each.but(may_have_shifted=suspect and self._sweep.could_shift) for each in absences])
+        may_have_shifted = suspect and self._sweep.could_shift
+        self._pass_on([absence_of(meta, began, suspect=suspect, may_have_shifted=may_have_shifted) for meta in missing])
         self._state.set_listing(listing)
         if listing:
             poll.trust_validator(validator)

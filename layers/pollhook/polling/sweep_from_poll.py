@@ -32,7 +32,7 @@ class SweepFromPoll:
         sweep = sweep_rules.new_sweep(self._connector, self._run.partition, index, self._run.now())
         if earlier := self._sweeps.current:
             sweep = sweep.but(commanded=earlier.commanded, force=earlier.force)
-        pushes_add_records = self._connector.push and self._connector.push.items
+        pushes_add_records = self._connector.takes_pushed_items
         self._sweeps.begin(sweep.but(phase=FROM_POLL, listing=None if index is not None or pushes_add_records else ""))
 
     def walk_begins(self) -> None:
