@@ -12,14 +12,18 @@ from pathlib import Path
 from tests.mutants.catalogue import MUTANTS
 
 _ROOT = Path(__file__).parents[2]
-_STAGED, _STAGED_LAST = (
-    [f"tests/simulation/test_{name}.py" for name in names]
-    for names in (
-        ("undone_edits", "late_observations", "aws_limits", "parent_races"),
-        ("races", "found_by_schedules", "connection_races"),
-    )
+_STAGED = (
+    "tests/simulation/test_undone_edits.py",
+    "tests/simulation/test_late_observations.py",
+    "tests/simulation/test_aws_limits.py",
+    "tests/simulation/test_parent_races.py",
 )
-"""The last come after the schedules, because they are slow or would hide what the checker can catch by itself."""
+_STAGED_LAST = (
+    "tests/simulation/test_races.py",
+    "tests/simulation/test_found_by_schedules.py",
+    "tests/simulation/test_connection_races.py",
+)
+"""These come after the schedules, because they are slow or would hide what the checker can catch by itself."""
 _RARE_FEATURES = (
     "merge",
     "incident=hot",

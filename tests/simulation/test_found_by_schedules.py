@@ -14,15 +14,21 @@ CHANGE_LOG = PAGES | {
 }
 
 
-def test_a_refused_page_token_does_not_replay_a_change_log(sim):
-    log, refusals = ["open", "paid", "refunded"], [Response(403)] * 2
-
+def one_entry_a_page(log):
     def api(request):
         at = int(request.query.get("page", request.query.get("since", 0)))
-        if at == 2 and refusals:
-            return refusals.pop()
-        page = {"data": [{"id": 1, "state": state} for state in log[at : at + 1]]}
-        return page | ({"next": f"/tasks?page={at + 1}"} if log[at + 1 :] else {"sync": str(len(log))})
+        following = {"next": f"/tasks?page={at + 1}"} if log[at + 1 :] else {"sync": str(len(log))}
+        return {"data": log[at : at + 1]} | following
+
+    return api
+
+
+def test_a_refused_page_token_does_not_replay_a_change_log(sim):
+    page = one_entry_a_page([{"id": 1, "state": state} for state in ("open", "paid", "refunded")])
+    refusals = [Response(403)] * 2
+
+    def api(request):
+        return refusals.pop() if refusals and request.query.get("page") == "2" else page(request)
 
     sim.subscribe_to(api, CHANGE_LOG)
     sim.world.settle()
@@ -426,12 +432,3 @@ def test_an_edit_from_before_the_subscription_does_not_cost_it_a_change_logs_his
     sim.subscribe_to(one_entry_a_page(log), connector | {"version": "version"})
     sim.world.settle()
     assert sim.history("version") == [("created", 1), ("updated", 2)]
-
-
-def one_entry_a_page(log):
-    def api(request):
-        at = int(request.query.get("page", request.query.get("since", 0)))
-        following = {"next": f"/tasks?page={at + 1}"} if log[at + 1 :] else {"sync": str(len(log))}
-        return {"data": log[at : at + 1]} | following
-
-    return api
