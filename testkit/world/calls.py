@@ -8,6 +8,8 @@ from botocore.exceptions import ReadTimeoutError
 from testkit.faults import Fault, aws_error
 from testkit.world.kernel import Killed
 
+_READS = ("get_item", "batch_get_item", "query", "scan")
+
 
 @dataclass(slots=True)
 class Call:
@@ -29,6 +31,11 @@ class Call:
     @property
     def function(self):
         return self.invocation.name
+
+    @property
+    def reads_a_table(self):
+        """Whether the call only reads a table. A crash there leaves the same behind as one at the last other call."""
+        return self.operation in _READS
 
 
 class Wire:

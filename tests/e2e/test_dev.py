@@ -62,20 +62,21 @@ def emulator_of(command):
     return int(Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text())
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
-def test_dev_leaves_no_process_or_file_behind_and_resumes_from_its_state(start, tmp_path, task_api, ending):
+def test_dev_leaves_no_process_or_file_behind_and_resumes_from_its_state(start, tmp_path, task_api):
     arguments = ["dev", "--port", "0", "--state", tmp_path / "state"]
-    dev = start(*arguments)
-    assert ready_api(dev)("PUT", "/connectors/kept", task_api().connector()).status_code == 201
-    emulator = emulator_of(dev)
-    assert len(processes_in_group(emulator)) > 1, "a function's process is alive"
+    api = ready_api(dev := start(*arguments))
+    for ending, exit_code in [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)]:
+        assert api("PUT", kept := f"/connectors/before-{ending}", task_api().connector()).status_code == 201
+        emulator = emulator_of(dev)
+        assert len(processes_in_group(emulator)) > 1, "a function's process is alive"
 
-    dev.send_signal(ending)
+        dev.send_signal(ending)
 
-    assert dev.wait() == (0 if ending is signal.SIGTERM else -ending)
-    eventually(lambda: not processes_in_group(emulator), "the end of the stack's processes")
-    assert list((tmp_path / "scratch").iterdir()) == []
-    assert ready_api(start(*arguments))("GET", "/connectors/kept").status_code == 200
+        assert dev.wait() == exit_code
+        eventually(lambda: not processes_in_group(emulator), "the end of the stack's processes")  # noqa: B023
+        assert list((tmp_path / "scratch").iterdir()) == [], ending
+        api = ready_api(dev := start(*arguments))
+        assert api("GET", kept).status_code == 200, ending
 
 
 def test_dev_runs_the_given_handlers_and_hides_the_users_credentials_from_them(start, tmp_path, task_api):

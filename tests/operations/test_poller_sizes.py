@@ -40,8 +40,9 @@ def test_a_long_read_stays_large_only_while_the_workers_keep_it_busy(new_sim, re
     (sim := new_sim(budget_seconds=5)).subscribe()
     Neighbours(sim, [("large", "read")], seconds=receiver_seconds)
 
-    assert sim.world.run(MINUTE, until=lambda: len(direct_calls(sim)) == 3)
-    assert direct_calls(sim)[-1] == follow_up
+    sim.world.run(7)  # The read's first run has used up its budget by then.
+
+    assert direct_calls(sim)[2:] == [follow_up]
 
 
 def test_a_short_interval_stays_up_in_the_small_poller(sim):

@@ -10,14 +10,20 @@ from tests.support.connected import new_crm
 from tests.support.oauth_provider import CONNECTION
 from tests.support.simulated import PASS, PATH
 
+CRASHES = (Fault.CRASH_BEFORE, Fault.CRASH_AFTER)
 THREE_LISTS = {"for_each": {"values": ["a", "b", "c"], "with": {"name": "@"}}}
 
 
 def strike(crm, number, fault, *, function=None):
-    """Has the call of that number from now on meet the fault. Gives a list that then holds that call."""
+    """Has the call of that number from now on meet the fault. Gives a list that then holds that call.
+
+    For a crash, reads of tables are not counted, since a crash there adds no case.
+    """
     numbers, struck = count(), []
 
     def faults(call):
+        if fault in CRASHES and call.reads_a_table:
+            return None
         if function in (None, call.function) and next(numbers) == number:
             struck.append(call)
             return fault
@@ -41,7 +47,7 @@ def consent_until_active(crm):
             crm.world.request("GET", crm.provider.consent_at(url, "ada"))
 
 
-@pytest.mark.parametrize("fault", [Fault.CRASH_BEFORE, Fault.CRASH_AFTER, Fault.REPEATED])
+@pytest.mark.parametrize("fault", [*CRASHES, Fault.REPEATED])
 def test_a_fault_at_any_call_of_connecting_revoking_and_reconnecting_loses_and_repeats_nothing(fault):
     for number in count():
         with new_crm() as crm:
@@ -72,7 +78,7 @@ def test_a_fault_at_any_call_of_connecting_revoking_and_reconnecting_loses_and_r
             assert len({event["id"] for event in crm.events}) == len(crm.mirror) == 2, struck
             assert len(crm.events) == 2 or struck[0].function == "worker", struck
             assert not world.errors
-    assert number > 80
+    assert number > (40 if fault in CRASHES else 80)
 
 
 def is_refused(crm):

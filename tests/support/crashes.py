@@ -10,7 +10,8 @@ from tests.support.simulated import PASS, SimulatedSubscription
 def with_a_crash_at_each_call(story):
     """Calls `story(sim, crash)`. The crash strikes in the work that its block `with crash:` starts.
 
-    When the block is left, the watchdog has had time to repair the subscription.
+    Reads of tables are skipped, since a crash there adds no case. When the block is left, the watchdog has had time to
+    repair the subscription.
     """
     for point in count():
         sim, struck = SimulatedSubscription(), []
@@ -29,7 +30,7 @@ def _crash(world, point, struck):
     calls = count()
 
     def fault(call):
-        if call.function == "poller" and next(calls) == point // 2:
+        if call.function == "poller" and not call.reads_a_table and next(calls) == point // 2:
             struck.append(call)
             return (Fault.CRASH_BEFORE, Fault.CRASH_AFTER)[point % 2]
         return None
