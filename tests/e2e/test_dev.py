@@ -5,13 +5,12 @@ import re
 import signal
 import socket
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
 import requests
 
-from testkit.emulated import emulated_stack, processes_in_group
+from testkit.emulated import processes_in_group
 from testkit.served import POLLHOOK
 from testkit.waiting import eventually
 
@@ -113,16 +112,3 @@ def test_dev_refuses_a_parameter_that_the_template_lacks():
 
     assert done.returncode == 2
     assert "no Budget, only AlarmEmail" in done.stderr
-
-
-def test_pollers_beyond_the_cap_wait_for_a_free_one(json_server):
-    released = threading.Event()
-    api = json_server(lambda request: released.wait(120) and [])
-    connector = {"request": {"url": api.url, "timeout": "120s"}, "items": "body", "primary_key": "id"}
-    with emulated_stack(environment={"POLLHOOK_LOCAL_POLLERS": "2"}) as stack:
-        subscriptions = [stack.subscribe(connector) for _ in range(4)]
-        eventually(lambda: len(api.requests) >= 2, "two polls at once")
-        released.set()
-        for subscription in subscriptions:
-            subscription.wait_for_run("caught_up")
-        assert len(stack.process_ids("poller")) == 2

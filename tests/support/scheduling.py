@@ -10,27 +10,39 @@ _ON_THE_SHARED_EMULATOR = (
     "examples/test_destinations.py",
     "security/test_jwt.py",
     "operations/test_smoke.py",
+    "e2e/test_poller_cap.py",
     "e2e/test_poller_crashes.py",
     "limits/test_memory.py",
 )
 _ON_THE_FULL_RUN = ("compatibility/test_samples.py", "security/test_canaries.py", "security/test_iam.py")
 
+# These go to one process too, so that the other processes keep both cores busy meanwhile.
+_MOSTLY_WAITING = (
+    "cli/test_watch.py",
+    "cli/test_serve.py",
+    "cli/test_console.py",
+    "cli/test_console_page.py",
+    "cli/test_connect.py",
+    "examples/test_per_user_sync.py",
+    "examples/test_hacker_news.py",
+    "examples/test_chat_gateway.py",
+    "examples/test_orders.py",
+    "limits/test_slow_servers.py",
+    "backends/test_engine.py",
+)
+
 # These start first, so that no process is left alone with a slow file at the end. The other files follow by name.
 SLOWEST_FIRST = (
+    _MOSTLY_WAITING,
     _ON_THE_SHARED_EMULATOR,
     ("simulation/test_connection_races.py",),
-    ("cli/test_console_page.py",),
-    ("cli/test_watch.py",),
     ("catalogue/test_every_connector.py",),
     ("simulation/test_quick_slice.py",),
     ("operations/test_alarms.py",),
     ("properties/test_api.py",),
     ("e2e/test_dev.py",),
-    ("cli/test_serve.py",),
-    ("cli/test_console.py",),
     ("operations/test_fairness.py",),
     ("operations/test_throttling.py",),
-    ("examples/test_per_user_sync.py",),
     ("examples/test_client_review.py",),
     ("benchmarks/test_costs.py",),
     ("operations/test_suspension.py",),

@@ -7,6 +7,8 @@ import pytest
 from testkit.emulated import FEW_WORKERS, emulated_stack
 from tests.support.jwt_issuer import AUDIENCE, Issuer
 
+MOST_POLLERS = 4
+
 
 @pytest.fixture(scope="session")
 def issuer():
@@ -30,5 +32,6 @@ def emulated(issuer, freeze_dir):
     jwt = {"JwtIssuer": issuer.url, "JwtAudience": AUDIENCE, "TenantClaim": "org"}
     freezing = {"PYTHONPATH": str(Path(__file__).with_name("freeze")), "FREEZE_DIR": str(freeze_dir)}
     parameters = {"BudgetSeconds": 8} | FEW_WORKERS | jwt
-    with emulated_stack(parameters=parameters, environment=freezing, watchdog_seconds=3600) as shared:
+    environment = {"POLLHOOK_LOCAL_POLLERS": str(MOST_POLLERS)} | freezing
+    with emulated_stack(parameters=parameters, environment=environment, watchdog_seconds=3600) as shared:
         yield shared
