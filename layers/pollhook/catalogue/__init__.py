@@ -21,7 +21,7 @@ def document(name: str) -> Json:
 
     if name not in names():
         raise KeyError(name)
-    return extended(yaml.safe_load((_FOLDER / f"{name}.yaml").read_bytes()))
+    return extended(yaml.load((_FOLDER / f"{name}.yaml").read_bytes(), yaml.CSafeLoader))
 
 
 def as_named(name: str, own: Json) -> Json:
