@@ -22,10 +22,11 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 demo: install
 	$(BIN)/pollhook demo
 
-# Many tests wait for other processes, so a third worker pays on two cores. tests/support/scheduling.py sets the order.
+# Many tests wait for other processes, so four workers pay on two cores. tests/support/scheduling.py sets the order.
+# pytest keeps the test files that it has rewritten only if Python may write bytecode.
 test: install
 	$(BIN)/python -m compileall -q layers/pollhook cli/pollhook_cli examples testkit
-	$(BIN)/pytest --ignore tests/real --numprocesses 3 --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --ignore tests/real --numprocesses 4 --no-loadscope-reorder
 
 test-real: install $(GITEA)
 	GITEA="$(GITEA)" $(BIN)/pytest tests/real
