@@ -425,6 +425,29 @@ def test_an_edit_of_the_version_does_not_let_a_change_log_undo_a_push(sim, edit)
     assert sim.history("version") == [("created", 1), ("updated", 3)]
 
 
+def test_a_change_log_does_not_undo_a_push_between_the_edits_that_add_pushes_and_change_the_version(sim):
+    log, connector = [{"id": 1, "version": 1}], CHANGE_LOG | {"version": "version"}
+    sim.subscribe_to(one_entry_a_page(log), connector)
+    sim.world.settle()
+    log += [{"id": 1, "version": version} for version in (2, 3)]
+    sim.subscribe_to(sim.answer, connector | {"push": PUSH})
+    sim.push(log[-1])
+    sim.subscribe_to(sim.answer, connector | {"push": PUSH, "version": "to_number(version)"})
+    sim.poll()
+    assert sim.history("version") == [("created", 1), ("updated", 2), ("updated", 3)]
+
+
+def test_pushed_items_are_taken_once_a_run_has_followed_the_edit_that_adds_them(sim):
+    connector = CHANGE_LOG | {"version": "version"}
+    sim.subscribe_to(one_entry_a_page([]), connector)
+    sim.world.settle()
+    sim.subscribe_to(sim.answer, connector | {"push": PUSH})
+    for key in (1, 2):  # The list shows neither, and the first only starts a poll.
+        sim.push({"id": key, "version": 1})
+        sim.world.settle()
+    assert sim.changes() == ["created 2"]
+
+
 def test_an_edit_from_before_the_subscription_does_not_cost_it_a_change_logs_history(sim):
     connector = CHANGE_LOG | {"primary_key": "id", "push": PUSH}
     sim.world.call("PUT", "/v1/connectors/tasks", connector | {"version": "to_number(version)"})

@@ -45,7 +45,8 @@ def take_push(call: Call) -> Response:
     listed = push.items(view) if push.items else None
     items = [item for item in (listed if isinstance(listed, list) else [listed]) if item is not None]
     if not (state.paused or state.destination.parking_is_full):
-        if 0 < len(items) <= limits.ITEMS_PER_PUSH and _has_room(stack, state, len(items)):
+        is_usable = 0 < len(items) <= limits.ITEMS_PER_PUSH and _expects_pushes(state, setup)
+        if is_usable and _has_room(stack, state, len(items)):
             _enqueue(stack, setup, items)
         else:
             lifecycle.send_command(stack, state, "poll")
@@ -81,6 +82,14 @@ def _is_signed(push: Push, setup: Setup, headers: dict[str, str], body: bytes, n
         (signature.lower(), mac.hex()) if scheme.encoding == "hex" else (signature, base64.b64encode(mac).decode())
     )
     return bool(secret) and offered.startswith(scheme.prefix) and hmac.compare_digest(given.encode(), expected.encode())
+
+
+def _expects_pushes(state: State, setup: Setup) -> bool:
+    """Whether the poller knows that records may be ahead of its cursor.
+
+    After an edit has added `push.items`, it learns that in its next run. Until then it would not reread after a reset.
+    """
+    return not setup.connector.cursor or state.progress.partition.poll.push_epoch is not None
 
 
 def _has_room(stack: Stack, state: State, items: int) -> bool:
