@@ -34,7 +34,7 @@ class Call:
 
     @property
     def reads_a_table(self):
-        """Whether the call only reads a table. A crash there leaves the same behind as one at the last other call."""
+        """Whether the call only reads a table. A crash there stores no more than one at the call before it."""
         return self.operation in _READS
 
 

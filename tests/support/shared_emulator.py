@@ -27,7 +27,7 @@ def freeze_dir(tmp_path_factory):
 def emulated(issuer, freeze_dir):
     """The template on the emulator. A module of tests gives it as its `stack`.
 
-    Its watchdog makes a pass only when a test invokes it.
+    The watchdog makes none of the frequent passes that `dev` adds, so a test that needs a pass has to invoke it.
     """
     jwt = {"JwtIssuer": issuer.url, "JwtAudience": AUDIENCE, "TenantClaim": "org"}
     freezing = {"PYTHONPATH": str(Path(__file__).with_name("freeze")), "FREEZE_DIR": str(freeze_dir)}
