@@ -24,6 +24,8 @@ class Wait(NamedTuple):
 
     seconds: float
     ahead: int
+    began_after: float
+    """How far into the measurement the wait began. At its start, the neighbours' functions are starting too."""
 
 
 def measure(host: Host, large_items: int, seconds: float) -> list[str]:
@@ -56,7 +58,8 @@ def measure(host: Host, large_items: int, seconds: float) -> list[str]:
         print(f"the hanging destination got {len(hanging.requests)} requests, and is {stuck.status()['state']}")
         over.set()
     return [
-        f"P7: the small tenant waited {wait.seconds:.1f} s, behind {wait.ahead:,} events of the first read"
+        f"P7: the small tenant waited {wait.seconds:.1f} s, behind {wait.ahead:,} events of the first read, "
+        f"from second {wait.began_after:.0f} of the measurement"
         for wait in alone + beside
         if wait.seconds > _LONGEST_WAIT
     ]
@@ -64,14 +67,14 @@ def measure(host: Host, large_items: int, seconds: float) -> list[str]:
 
 def _waits(small: Subscription, api: TaskApi, receiver: Receiver, sink: JsonServer, seconds: float) -> list[Wait]:
     """Changes a task and requests a poll again and again, and measures how long each event takes to arrive."""
-    waits, end = [], time.monotonic() + seconds
-    while (began := time.monotonic()) < end:
+    waits, start = [], time.monotonic()
+    while (began := time.monotonic()) < start + seconds:
         received, delivered = len(receiver.events), len(sink.requests)
         api.save(1)
         small.post("/poll")
         while len(receiver.events) == received and time.monotonic() - began < _TIMEOUT_SECONDS:
             time.sleep(0.01)
-        waits.append(Wait(time.monotonic() - began, len(sink.requests) - delivered))
+        waits.append(Wait(time.monotonic() - began, len(sink.requests) - delivered, began - start))
         time.sleep(1)
     return waits
 
